@@ -82,6 +82,7 @@ class TerraformModule(pulumi.CustomResource):
         allow_kubernetes: bool = False,
         on_delete: Literal["destroy", "forget"] = "destroy",
         forget: Sequence[str] = (),
+        _spec: Mapping[str, Any] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         defaults = _defaults.get(None) or _Defaults()
@@ -115,6 +116,7 @@ class TerraformModule(pulumi.CustomResource):
             allow_kubernetes=allow_kubernetes,
             on_delete=on_delete,
             forget=list(forget),
+            **(_spec or {}),  # Fields that only our own components set.
         )
         results = dict.fromkeys(("outputs", "sensitiveNames", "sensitiveOutputs"))
         super().__init__(type_token("TerraformModule"), name, spec.to_inputs() | results, opts)

@@ -87,6 +87,9 @@ class Plan:
     repositories: Sequence[Repository] = ()
     generator: Generator | None = None
     spoke: Spoke | None = None
+    joins: bool = False
+    """Whether the engine is the team's own."""
+    register_as: str | None = None
 
     @cached_property
     def document(self) -> Document:
@@ -131,6 +134,11 @@ class Plan:
     @property
     def name(self) -> str:
         return str(self.document["cluster"]["name"])
+
+    @property
+    def registered_name(self) -> str | None:
+        """What Argo CD calls the cluster, or None where it keeps whatever name it has."""
+        return self.id if self.spoke else self.register_as or (None if self.joins else self.id)
 
     @property
     def label(self) -> str:

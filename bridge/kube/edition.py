@@ -46,6 +46,9 @@ class Edition(Record):
     """Whether the target's root ApplicationSet is among the objects, here or published another way."""
     engine_pending: bool = False
     """Whether this run may still install or configure the engine."""
+    local_name: Literal["ours", "kept", "given", "unregistered"] = "ours"
+    """What Argo CD calls its own cluster: our name unless others use that Argo CD, the name that it has, or
+    one that the user gave. A published edition is `unregistered` if its cluster Secret had to be left out."""
 
     @classmethod
     def of(cls, inputs: Properties) -> Self:

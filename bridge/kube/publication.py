@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from bridge.changes import Change
 from bridge.errors import BridgeError, Refused
-from bridge.kube import objects
+from bridge.kube import objects, registration
 from bridge.kube.edition import Edition, object_change
+from bridge.kube.errors import KubeError
 from bridge.kube.publisher import Publisher
 from bridge.kube.target import Clusters
 from bridge.kube.waiting import unless_unreachable
@@ -28,8 +30,9 @@ class PublicationHandler(Handler):
             raise Refused(
                 "some of its values are still unknown, as in a targeted update. Nothing was published."
             )
-        edition, earlier = Edition.of(news), _editions(old)
-        publisher = Publisher(call, edition, earlier, Edition.of(old.inputs) if old else None)
+        earlier = _editions(old)
+        publisher = Publisher(call, Edition.of(news), earlier, Edition.of(old.inputs) if old else None)
+        edition = publisher.edition
         call.propose(publisher.plan())
         published = {**{key: news[key] for key in ECHOED}, "editions": _record([edition])}
         if call.preview:
@@ -49,13 +52,16 @@ class PublicationHandler(Handler):
         edition = Edition.of(old.inputs)
         if call.options.cloud_only or not edition.entries:
             return old.outputs
-        due = call.drifted(list(_drift(call, edition)))
+        due = call.drifted(list(_drift(call, edition, _editions(old))))
         outputs = {key: value for key, value in old.outputs.items() if key != "drifted"}
         return {**outputs, "drifted": True} if due else outputs
 
     def delete(self, call: Call, old: Stored) -> None:
         last = Edition.of(old.inputs)
         publisher = Publisher(call, Edition(target=last.target), _editions(old) or [last], last)
+        if call.preview and last.target.known and not call.options.cloud_only:
+            with suppress(KubeError):  # The teardown itself says what a silent cluster means.
+                publisher.warn_of_bystanders()
         call.propose([Change(module=call.label, address="handoff", action="delete"), *publisher.removals()])
         if not call.preview:
             for side in ("engine", "cluster"):
@@ -76,9 +82,9 @@ def _record(editions: Sequence[Edition]) -> str:
     return f"[{','.join(dict.fromkeys(texts))}]"
 
 
-def _drift(call: Call, edition: Edition) -> Iterator[Change]:
+def _drift(call: Call, edition: Edition, earlier: Sequence[Edition]) -> Iterator[Change]:
     clusters = Clusters(edition.target, call.environ, call.project_dir)
-    for entry in edition.entries:
+    for entry in registration.fitted(call, edition, earlier, clusters.engine).entries:
         live = clusters.on(entry.side).get(entry.ref)
         change = object_change(call.label, entry, live and objects.as_written(live, entry.manifest))
         if change:

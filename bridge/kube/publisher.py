@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.changes import Change
 from bridge.errors import Refused
-from bridge.kube import argocd, helm, objects, ownership
+from bridge.kube import argocd, helm, objects, ownership, registration
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.edition import Edition, Entry, object_change, subject_changes
 from bridge.kube.fills import filled
@@ -23,14 +23,16 @@ class Publisher:
     ) -> None:
         """`stored` is the last inputs, with their secrets: to plan against with no cluster."""
         self._call = call
-        self._edition = edition
         self._earlier = earlier
-        self._stored = {stored.place(each): each.manifest for each in stored.entries} if stored else {}
-        self._derived = {*edition.derived, *(stored.derived if stored else ())}
         self._clusters = Clusters(edition.target, call.environ, call.project_dir)
+        self._online = edition.target.known and not (call.preview and call.options.cloud_only)
+        api = self._clusters.engine if self._online else None
+        self.edition = registration.fitted(call, edition, earlier, api)
+        stored = stored and registration.fitted(call, stored, earlier, None)
+        self._stored = {stored.place(each): each.manifest for each in stored.entries} if stored else {}
+        self._derived = {*self.edition.derived, *(stored.derived if stored else ())}
         self._inventory = {old.place(each): (old, each) for old in earlier for each in old.entries}
         self._deadline = Deadline(call.options.drain_timeout, call.progress, lambda: call.stopping)
-        self._online = edition.target.known and not (call.preview and call.options.cloud_only)
 
     def plan(self) -> list[Change]:
         """Raises Refused if a guard objects. It writes nothing."""
@@ -38,22 +40,31 @@ class Publisher:
         if self._online:
             self._refuse_unsafe_engine()
             self._refuse_foreign_applications()
+            self.warn_of_bystanders()
         before = self._earlier[0].subjects if self._earlier else {}
-        return [*subject_changes(self._call.label, before, self._edition), *self._writes(), *self.removals()]
+        return [*subject_changes(self._call.label, before, self.edition), *self._writes(), *self.removals()]
+
+    def warn_of_bystanders(self) -> None:
+        secrets = [registration.local_secret(each) for each in (self.edition, *self._earlier)]
+        if secret := next(filter(None, secrets), None):
+            api, target = self._clusters.cluster, self.edition.target
+            live = target.own(api, secret.ref)
+            before = live and {**live, "stringData": objects.data_of(live)}
+            registration.warn_of_bystanders(self._call, api, target, before, secrets[0] and secret.manifest)
 
     def rehearse(self) -> None:
         """Have the API server accept every object before it stores any. That needs their namespaces."""
-        places = {(each.side, each.ref.namespace) for each in self._edition.entries}
+        places = {(each.side, each.ref.namespace) for each in self.edition.entries}
         for side, namespace in places:
             if namespace and not self._clusters.on(side).get(Ref("v1", "Namespace", None, namespace)):
                 # It is in no inventory, so it is never deleted: others may put things there too.
                 manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
                 self._clusters.on(side).apply(manifest)
-        for entry in self._edition.entries:
+        for entry in self.edition.entries:
             self._clusters.on(entry.side).apply(objects.for_apply(entry.manifest), dry_run=True)
 
     def publish(self) -> None:
-        for entry in self._edition.entries:
+        for entry in self.edition.entries:
             self._write(entry)
         self._stop_old_roots()
         self._hand_over()
@@ -76,8 +87,8 @@ class Publisher:
                     api.delete(entry.ref)
 
     def _writes(self) -> Iterator[Change]:
-        for entry in self._edition.entries:
-            before = self._live(entry) if self._online else self._stored.get(self._edition.place(entry))
+        for entry in self.edition.entries:
+            before = self._live(entry) if self._online else self._stored.get(self.edition.place(entry))
             if change := object_change(self._call.label, entry, before):
                 shown = (each for each in change.attributes if each.path not in self._derived)
                 yield change.model_copy(update={"attributes": tuple(shown) if before else ()})
@@ -86,8 +97,8 @@ class Publisher:
         live = self._clusters.on(entry.side).get(entry.ref) if objects.is_settled(entry.ref) else None
         if live is None:
             return None
-        known = self._inventory.get(self._edition.place(entry))
-        if not known and not self._edition.target.owns(live):
+        known = self._inventory.get(self.edition.place(entry))
+        if not known and not self.edition.target.owns(live):
             raise Refused(f"{entry.ref} exists and is not this cluster's. Delete it, or choose another name.")
         return objects.as_written(live, entry.manifest, *([known[1].manifest] if known else []))
 
@@ -100,16 +111,16 @@ class Publisher:
 
     def _stale(self) -> Iterator[tuple[Edition, Entry]]:
         """Deleting a Flux HelmRelease would uninstall it, which is for its `Release` to decide."""
-        wanted = {self._edition.place(each) for each in self._edition.entries}
+        wanted = {self.edition.place(each) for each in self.edition.entries}
         for place, (old, entry) in self._inventory.items():
             if place not in wanted and entry.ref.kind != "HelmRelease":
                 yield old, entry
 
     def _stop_old_roots(self) -> None:
-        now = self._edition.target
+        now = self.edition.target
         for old in self._earlier:
             same_place = (old.target.hub, old.target.namespace) == (now.hub, now.namespace)
-            if old.has_root and not (self._edition.has_root and same_place):
+            if old.has_root and not (self.edition.has_root and same_place):
                 self._stop_root(self._clusters_of(old.target))
 
     def _stop_root(self, clusters: Clusters) -> None:
@@ -119,7 +130,7 @@ class Publisher:
 
     def _hand_over(self) -> None:
         """Releases that have a new owner keep running; only the old owner's claim on them goes."""
-        now = {each.name: each for each in self._edition.releases}
+        now = {each.name: each for each in self.edition.releases}
         for old in self._earlier:
             moved = [
                 each for each in old.releases if each.name in now and self._moved(old, each, now[each.name])
@@ -130,13 +141,13 @@ class Publisher:
                     helm.forget(self._clusters.cluster, release)
 
     def _moved(self, old: Edition, before: HelmRelease, after: HelmRelease) -> bool:
-        was, now = old.target, self._edition.target
+        was, now = old.target, self.edition.target
         elsewhere = (was.hub, was.deployer(before)) != (now.hub, now.deployer(after))
         return before.owner != after.owner or (before.by_engine and elsewhere)
 
     def _clusters_of(self, old: Target) -> Clusters:
         """Where an earlier edition's objects are, by today's connections wherever they still lead there."""
-        now = self._edition.target
+        now = self.edition.target
         update = {"connection": now.connection or old.connection}
         if old.hub == now.hub:
             update["hub_connection"] = now.hub_connection
@@ -145,22 +156,22 @@ class Publisher:
 
     def _refuse_dropped_keys(self) -> None:
         published = set(self._earlier[0].keys if self._earlier else ())
-        dropped = sorted(published.difference(self._edition.keys) & self._edition.readers.keys())
+        dropped = sorted(published.difference(self.edition.keys) & self.edition.readers.keys())
         if dropped and not self._call.options.drop_keys:
-            listing = "".join(f"\n  - {key}, read by {self._edition.readers[key]}" for key in dropped)
+            listing = "".join(f"\n  - {key}, read by {self.edition.readers[key]}" for key in dropped)
             raise Refused(
                 f"this would drop keys that are still read:{listing}\n"
                 "Change those consumers first, or publish anyway with --drop-keys."
             )
 
     def _refuse_unsafe_engine(self) -> None:
-        if self._edition.has_root and not (self._call.preview and self._edition.engine_pending):
-            argocd.require_create_update(self._clusters.engine, self._edition.target.namespace)
+        if self.edition.has_root and not (self._call.preview and self.edition.engine_pending):
+            argocd.require_create_update(self._clusters.engine, self.edition.target.namespace)
 
     def _refuse_foreign_applications(self) -> None:
-        target = self._edition.target
+        target = self.edition.target
         ours = {old.target.deployer(each) for old in self._earlier for each in old.releases if each.by_engine}
-        for ref in {target.deployer(each) for each in self._edition.releases if each.by_engine} - ours:
+        for ref in {target.deployer(each) for each in self.edition.releases if each.by_engine} - ours:
             live = self._clusters.engine.get(ref)
             if live and not target.owns(live):
                 raise Refused(f"{ref} exists and is not this cluster's. Set `app: false`, or remove it.")

@@ -41,7 +41,7 @@ class ModuleHandler(Handler):
 
     def differs(self, call: Call, old: Stored, news: Properties) -> bool:
         spec, recorded = Spec.from_inputs(news), Result.from_outputs(old.outputs)
-        if recorded.drifted or replace(Spec.from_inputs(old.inputs), pins={}) != replace(spec, pins={}):
+        if recorded.drifted or _planned_by(Spec.from_inputs(old.inputs)) != _planned_by(spec):
             return True
         if any(
             spec.pins.get(key, used)["version"] != used["version"] for key, used in recorded.providers.items()
@@ -70,6 +70,7 @@ class ModuleHandler(Handler):
                     raise PartialFailure(locked, recorded.to_outputs()) from error
                 raise TofuError(_explain_lock(error) or str(error)) from error
             guards.check_plan(spec, plan)
+            guards.check_no_engine_is_there(call, spec, plan)
             if old is None and not call.preview:
                 guards.check_same_world(spec, plan)
             planned = module_outputs(spec, plan.outputs)
@@ -121,6 +122,11 @@ def _recorded(call: Call, old: Stored | None) -> Result:
     recorded = Result.from_outputs(old.outputs) if old else Result()
     call.hide(secret_texts(recorded.outputs))
     return recorded
+
+
+def _planned_by(spec: Spec) -> Spec:
+    """Without the fields whose change alone is no reason to plan."""
+    return replace(spec, pins={}, installs={})
 
 
 def _pinned(spec: Spec, recorded: Result) -> Spec:

@@ -53,6 +53,8 @@ class Spec:
     allow_kubernetes: bool = False
     on_delete: Literal["destroy", "forget"] = "destroy"
     forget: list[str] = field(default_factory=list)
+    installs: dict[str, Any] = field(default_factory=dict)
+    """The fields of an `Installation`, if the module's Helm release is a GitOps engine."""
 
     files: Secret | None = None
     """The copy of every local file that the module reads."""

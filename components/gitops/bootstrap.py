@@ -11,7 +11,7 @@ from components.parts import Chart, Cluster
 
 
 class GitOpsBootstrap(pulumi.ComponentResource):
-    """Installs Argo CD or Flux, unless the settings say that it is there already.
+    """Installs Argo CD or Flux, unless the settings say that it is there already. It refuses a second.
 
     Deleting it leaves the engine running, for apps that are not ours may depend on it.
     `role_arn` is the IAM role with which a hub's Argo CD assumes its spokes' roles.
@@ -60,6 +60,11 @@ class GitOpsBootstrap(pulumi.ComponentResource):
                 cluster.connection,
                 overrides=[chosen.values],
                 controls=chosen,
+                installs={
+                    "engine": gitops.engine,
+                    "namespace": gitops.namespace,
+                    "connection": vars(cluster.connection),
+                },
                 opts=pulumi.ResourceOptions(parent=self, depends_on=list(cluster.resources)),
             )
             self.resources = [module]

@@ -106,6 +106,8 @@ class Draft:
             ],
             generator=self._generator(),
             spoke=hub and Spoke(**hub),
+            joins=not gitops.install,
+            register_as=gitops.register_as,
         )
 
     def _generator(self) -> Generator | None:

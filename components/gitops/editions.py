@@ -125,5 +125,6 @@ def edition(plan: Plan, where: Target, published: list[Entry], **more: Any) -> E
         derived=tuple(sorted(derived)),
         keys=tuple(sorted(readable(plan))),
         has_root=online and plan.deploys and plan.engine == "argocd",
+        local_name="given" if plan.register_as else "kept" if plan.joins else "ours",
         **more,
     )

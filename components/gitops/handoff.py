@@ -165,7 +165,7 @@ class Handoff(pulumi.ComponentResource):
         if self._provider:
             outline = self._entries(self._outline, unsettled(draft.private))
             entries = written.apply(_entries_or_fail)
-            needs = [*needs, *native.publish(draft.id, outline, entries, self._after(needs))]
+            needs = [*needs, *native.publish(self._outline, outline, entries, self._after(needs))]
         return Publication(
             f"{draft.id}.handoff",
             edition=written.apply(lambda each: each.edition),

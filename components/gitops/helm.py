@@ -22,6 +22,7 @@ def helm_release(
     overrides: Sequence[Mapping[str, Any]] = (),
     take_ownership: bool = False,
     controls: ModuleControls | None = None,
+    installs: Mapping[str, Any] | None = None,
     opts: pulumi.ResourceOptions,
 ) -> TerraformModule:
     """Dropping the module leaves the release running: that is how it passes to another owner."""
@@ -44,5 +45,6 @@ def helm_release(
         on_delete="forget",
         protect=controls.protect,
         imports=controls.imports,
+        _spec={"installs": installs or {}},
         opts=opts,
     )

@@ -9,11 +9,12 @@ from pulumi.output import UNKNOWN
 from bridge.errors import Refused
 from bridge.kube.edition import Entry
 from bridge.values import transform
+from gitops.plan import Plan
 from gitops.unknown import is_unknown
 
 
 def publish(
-    name: str, outline: Sequence[Entry], entries: pulumi.Output[list[Entry]], opts: pulumi.ResourceOptions
+    plan: Plan, outline: Sequence[Entry], entries: pulumi.Output[list[Entry]], opts: pulumi.ResourceOptions
 ) -> list[pulumi.Resource]:
     """One resource for each entry, each after the one before. `outline` has their names."""
     if any(each.fill for each in outline):
@@ -22,14 +23,19 @@ def publish(
     for index, entry in enumerate(outline):
         api_version, kind = entry.ref.api_version, entry.ref.kind
         parts = {key: _part(entries, index, key, entry.sensitive) for key in entry.manifest}
+        keeps_name = (kind, entry.ref.name) == (
+            "Secret",
+            plan.object_name("cluster"),
+        ) and not plan.register_as
         own = pulumi.ResourceOptions(
             depends_on=resources[-1:],
             additional_secret_outputs=["data", "stringData"] if kind == "Secret" else None,
+            ignore_changes=["stringData.name"] if keeps_name else None,
         )
         resources.append(
             pulumi.CustomResource(
                 f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}",
-                f"{name}.{entry.ref}",
+                f"{plan.id}.{entry.ref}",
                 {**parts, "apiVersion": api_version, "kind": kind},
                 pulumi.ResourceOptions.merge(opts, own),
             )

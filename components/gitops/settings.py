@@ -107,6 +107,9 @@ class GitOpsSettings(Settings):
     hub: str | None = None
     """The cluster whose Argo CD manages this one."""
 
+    register_as: Name | None = None
+    """The name in the cluster Secret, whatever Argo CD calls its own cluster now. Not for spokes."""
+
     labels: Labels = Field(default={})
     """More labels for the cluster Secret."""
 

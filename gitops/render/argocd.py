@@ -19,7 +19,7 @@ _ALSO_LABELS = ("cluster_name", "environment", "kubernetes_version", "aws_cluste
 
 
 def cluster_secret(plan: Plan) -> Manifest:
-    data = {"name": plan.id}
+    data = {"name": plan.registered_name or "in-cluster"}
     if plan.spoke is None:
         data |= {"server": IN_CLUSTER, "config": to_json({"tlsClientConfig": {"insecure": False}})}
     elif plan.spoke.server:

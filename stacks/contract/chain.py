@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from bridge import values as nested
+from bridge.kube import registration
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.objects import data_of
 from bridge.kube.target import HelmRelease
@@ -66,7 +67,7 @@ class Chain:
     def _links(self, keys: Keys, value: Any) -> Iterator[Link]:
         flat = self._flat_keys.get(keys)
         yield self._copy("ConfigMap", self._where.config_map, keys, value, flat, (DOCUMENT_KEY, VALUES_KEY))
-        if self._where.engine == "argocd":
+        if self._has_secret:
             yield self._copy("Secret", self._where.registration, keys, value, flat, (VALUES_ANNOTATION,))
         for release, live in self._deployers:
             if places := self._places(release, keys, value):
@@ -86,6 +87,11 @@ class Chain:
         if flat and texts.get(flat) != as_text(value):
             return Link(stage, name, _has(texts.get(flat), flat))
         return Link(stage, name)
+
+    @cached_property
+    def _has_secret(self) -> bool:
+        api = self._published.clusters.engine
+        return self._where.engine == "argocd" and not registration.is_left_out(api, self._where)
 
     @cached_property
     def _flat_keys(self) -> dict[Keys, str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from bridge.kube import selectors
 from gitops.paths import leaves
 from gitops.plan import IN_CLUSTER
 from gitops.render import generator as plugin
@@ -70,8 +71,10 @@ def _clusters(settings: Any, offer: Offer) -> list[Parameters]:
         return []
     return [
         {
-            "name": plan.id,
-            "nameNormalized": plan.label,
+            "name": plan.registered_name or UNKNOWN,
+            "nameNormalized": plan.label
+            if plan.registered_name == plan.id
+            else plan.registered_name or UNKNOWN,
             "server": (plan.spoke.server or UNKNOWN) if plan.spoke else IN_CLUSTER,
             **_flat({"metadata": {"labels": labels, "annotations": offer.all("annotation")}}),
             **_flat({"values": dig(settings, "values")}),
@@ -85,15 +88,11 @@ def _flat(value: Mapping[str, Any]) -> Parameters:
 
 
 def _selects(selector: Any, labels: Mapping[str, str]) -> bool:
-    wanted = dig(selector, "matchLabels")
-    rules = [
-        *({"key": key, "operator": "In", "values": [value]} for key, value in dict(wanted or {}).items()),
-        *maps(dig(selector, "matchExpressions")),
-    ]
+    wanted, expressions = dict(dig(selector, "matchLabels") or {}), maps(dig(selector, "matchExpressions"))
+    rules = selectors.requirements({"matchLabels": wanted, "matchExpressions": expressions})
     return all(_holds(each, labels.get(str(each.get("key")))) for each in rules)
 
 
 def _holds(rule: Mapping[str, Any], value: str | None) -> bool:
-    listed = value in [as_text(each) for each in rule.get("values") or ()]
-    answers = {"In": listed, "NotIn": not listed, "Exists": value is not None, "DoesNotExist": value is None}
-    return is_unknown(value) or answers.get(str(rule.get("operator")), False)
+    texts = [as_text(each) for each in rule.get("values") or ()]
+    return is_unknown(value) or selectors.holds({**rule, "values": texts}, value)

@@ -146,7 +146,9 @@ def _settings(cluster: ClusterConfig, site: Site) -> GitOpsSettings:
     gitops = cluster.gitops
     changes: dict[str, Any] = {"labels": {**cluster.labels, **gitops.labels}}
     bootstrap = {"version": gitops.bootstrap.version or site.chart_versions.get(f"gitops.{gitops.engine}")}
-    changes["namespace"] = _engine_namespace(_hub_of(cluster, site.clusters) or cluster)
+    hub = _hub_of(cluster, site.clusters)
+    if hub or _has_operator(cluster):
+        changes["namespace"] = _engine_namespace(hub or cluster)
     if site.sandbox and not _is_local(gitops.repo):
         changes |= {"repo": site.sandbox.git_url, "revision": "main", "path": "gitops"}
     if site.sandbox and not _is_local(gitops.bootstrap.repo):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gitops.paths import leaves
+from gitops.render.argocd import SECRET_TYPE
 from stacks.config import ClusterConfig
 
 
@@ -32,7 +33,7 @@ def handed_over(cluster: ClusterConfig, outputs: Mapping[str, str], values_file:
         yield f"  export KUBECONFIG=.stacks/kubeconfig; stacks kubeconfig {cluster.name} > $KUBECONFIG"
     yield f"  kubectl -n {namespace} get configmap {where['config_map']} -o yaml"
     if where["engine"] == "argocd" and not where["hub"]:
-        yield f"  kubectl -n {namespace} get secret {where['registration']} --show-labels"
+        yield f"  kubectl -n {namespace} get secrets -l {SECRET_TYPE}=cluster --show-labels"
         yield f"  kubectl -n {namespace} get applications"
     if cluster.sandbox:
         yield "This is the sandbox: the cloud is an emulator, public charts are stand-ins, and no pod runs."

@@ -1,0 +1,164 @@
+"""The Secret that registers Argo CD's own cluster, fitted to an Argo CD that others use too.
+
+ApplicationSets put a cluster's name into their Applications' names. When that name changes they delete
+those Applications, and by default the workloads. So the cluster keeps the name that it has.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bridge.kube import selectors
+from bridge.kube.api import Api, Manifest, Ref
+from bridge.kube.edition import Edition, Entry
+from bridge.kube.objects import data_of
+from bridge.kube.target import ARGO, Target
+from bridge.plugin.call import Call
+
+BUILT_IN_NAME = "in-cluster"
+_LOCAL_SERVER = "https://kubernetes.default.svc"
+_CLUSTER_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
+
+
+def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], api: Api | None) -> Edition:
+    """The edition with its Secret renamed, or left out. With no `api`, it goes by the earlier editions."""
+    secret = local_secret(edition)
+    if secret is None or edition.local_name == "given":
+        return edition
+    recorded = next(filter(None, map(local_secret, earlier)), None)
+    if recorded and recorded.ref != secret.ref:
+        recorded = None
+    if api is None:
+        if any(each.local_name == "unregistered" for each in earlier[:1]):
+            return _unregistered(edition, secret)
+        return _named(edition, secret, _name(recorded or secret))
+    if live := edition.target.own(api, secret.ref):
+        return _named(edition, secret, data_of(live).get("name") or _name(recorded or secret))
+    rivals = _local_secrets(api, edition.target)
+    shared = edition.local_name == "kept" or _is_used_by_others(api, edition.target, rivals)
+    if shared and (obstacle := _obstacle(api, edition.target, rivals, is_new=not recorded)):
+        call.warn(
+            f"{obstacle}, so there is no cluster Secret of ours. Our apps do without it, and your "
+            "ApplicationSets can read the handoff's ConfigMap. To have the Secret, set gitops.registerAs."
+        )
+        return _unregistered(edition, secret)
+    return _named(edition, secret, BUILT_IN_NAME if shared and not recorded else _name(recorded or secret))
+
+
+def is_left_out(api: Api, target: Target) -> bool:
+    """Whether the Secret is missing for a reason that `fitted` would give."""
+    if target.hub or api.get(_secret_ref(target)):
+        return False
+    return _obstacle(api, target, _local_secrets(api, target), is_new=True) is not None
+
+
+def local_secret(edition: Edition) -> Entry | None:
+    ref = None if edition.target.hub else _secret_ref(edition.target)
+    return next((each for each in edition.entries if each.ref == ref), None)
+
+
+def warn_of_bystanders(
+    call: Call, api: Api, target: Target, before: Manifest | None, after: Manifest | None
+) -> None:
+    """Name the team's ApplicationSets whose Applications come or go as the Secret does."""
+    if _identity(before) == _identity(after):
+        return
+    for name, selector in _cluster_selectors(api, target):
+        was, will_be = _seen_as(selector, before), _seen_as(selector, after)
+        if was and was != will_be:
+            fate = f'will see "{was}" renamed to "{will_be}"' if will_be else f'will no longer see "{was}"'
+            call.warn(f"the ApplicationSet {name} {fate}, and may delete its Applications and workloads.")
+        elif will_be and not was:
+            call.warn(
+                f"the ApplicationSet {name} selects the cluster Secret, and will deploy to this cluster."
+            )
+
+
+def _secret_ref(target: Target) -> Ref:
+    return Ref("v1", "Secret", target.namespace, target.registration)
+
+
+def _identity(secret: Manifest | None) -> object:
+    return secret and (secret["stringData"].get("name"), secret["metadata"].get("labels"))
+
+
+def _seen_as(selector: Sequence[selectors.Requirement], secret: Manifest | None) -> str | None:
+    """The name that a cluster generator gives the local cluster. Only an empty selector sees the built-in."""
+    if secret is None:
+        return None if selector else BUILT_IN_NAME
+    selected = _selects(selector, secret["metadata"].get("labels", {}))
+    return secret["stringData"].get("name") if selected else None
+
+
+def _obstacle(api: Api, target: Target, rivals: Sequence[Manifest], *, is_new: bool) -> str | None:
+    if rivals:
+        known_as = data_of(rivals[0]).get("name")
+        return f'the Secret {rivals[0]["metadata"]["name"]} registers this cluster already, as "{known_as}"'
+    for name, selector in _cluster_selectors(api, target) if is_new else ():
+        # Argo CD's manual gives this as the way to deploy to every cluster but its own.
+        if selector and _selects(selector, _CLUSTER_LABEL):
+            return f"the ApplicationSet {name} would deploy to this cluster once any Secret registered it"
+    return None
+
+
+def _local_secrets(api: Api, target: Target) -> list[Manifest]:
+    selector = ",".join(f"{key}={value}" for key, value in _CLUSTER_LABEL.items())
+    found = api.find("v1", "Secret", target.namespace, selector)
+    return [each for each in found if data_of(each).get("server", "").rstrip("/") == _LOCAL_SERVER]
+
+
+def _is_used_by_others(api: Api, target: Target, local_secrets: Sequence[Manifest]) -> bool:
+    owner = target.label[0]
+    theirs = any(owner not in each["metadata"]["labels"] for each in local_secrets)
+    return theirs or bool(api.find(ARGO, "Application", target.namespace, f"!{owner}"))
+
+
+def _cluster_selectors(api: Api, target: Target) -> Iterator[tuple[str, list[selectors.Requirement]]]:
+    """Those of every ApplicationSet that is not ours, each with the set's name."""
+
+    def within(generators: Sequence[Mapping[str, Any]]) -> Iterator[list[selectors.Requirement]]:
+        for each in generators:
+            if "clusters" in each:
+                yield selectors.requirements((each["clusters"] or {}).get("selector") or {})
+            for kind in ("matrix", "merge"):
+                yield from within((each.get(kind) or {}).get("generators") or ())
+
+    for live in api.find(ARGO, "ApplicationSet", target.namespace, f"!{target.label[0]}"):
+        for selector in within(live["spec"].get("generators") or ()):
+            yield live["metadata"]["name"], selector
+
+
+def _selects(selector: Sequence[selectors.Requirement], labels: Mapping[str, str]) -> bool:
+    return all(selectors.holds(each, labels.get(each["key"])) for each in selector)
+
+
+def _name(secret: Entry) -> str:
+    return str(secret.manifest["stringData"]["name"])
+
+
+def _named(edition: Edition, secret: Entry, name: str) -> Edition:
+    manifest = {**secret.manifest, "stringData": {**secret.manifest["stringData"], "name": name}}
+    renamed = secret.model_copy(update={"manifest": manifest})
+    return edition.model_copy(
+        update={"entries": tuple(renamed if e is secret else e for e in edition.entries)}
+    )
+
+
+def _unregistered(edition: Edition, secret: Entry) -> Edition:
+    """The root ApplicationSet gets, from a list generator, what its cluster generator would have given."""
+    element = {"metadata": {"annotations": secret.manifest["metadata"]["annotations"]}}
+
+    def without_the_secret(entry: Entry) -> Entry:
+        spec = entry.manifest.get("spec", {})
+        if entry.ref.kind != "ApplicationSet" or "clusters" not in spec["generators"][0]:
+            return entry
+        spec = {**spec, "generators": [{"list": {"elements": [element]}}]}
+        return entry.model_copy(update={"manifest": {**entry.manifest, "spec": spec}})
+
+    moved = (each for each in edition.derived if each.startswith("metadata.annotations."))
+    return edition.model_copy(
+        update={
+            "entries": tuple(without_the_secret(each) for each in edition.entries if each is not secret),
+            "derived": (*edition.derived, *(f"spec.generators[0].list.elements[0].{each}" for each in moved)),
+            "local_name": "unregistered",
+        }
+    )
