@@ -14,6 +14,7 @@ from bridge.errors import did_you_mean
 from bridge.plugin.handler import type_token
 from bridge.settings import Settings, as_mapping
 from bridge.terraform.options import Executor, GitAccess, Hooks
+from bridge.terraform.outline import Outline
 from bridge.terraform.sources import portable_name
 from bridge.terraform.spec import Pins, Spec
 from bridge.terraform.store import StateStore
@@ -119,8 +120,20 @@ class TerraformModule(pulumi.CustomResource):
             **(_spec or {}),  # Fields that only our own components set.
         )
         results = dict.fromkeys(("outputs", "sensitiveNames", "sensitiveOutputs"))
-        super().__init__(type_token("TerraformModule"), name, spec.to_inputs() | results, opts)
+        super().__init__(
+            type_token("TerraformModule"), name, spec.to_inputs() | results | {"outline": None}, opts
+        )
         self.outputs = ModuleOutputs(name, *(pulumi.get(self, each) for each in results))
+        self._is_destroyed = not root and on_delete == "destroy"
+
+    @property
+    def _outline(self) -> pulumi.Output[Outline]:
+        """Always known. It is empty for a module whose last apply recorded none."""
+        text: pulumi.Output[Any] = pulumi.get(self, "outline")
+        return text.apply(
+            lambda each: Outline.model_validate_json(each) if isinstance(each, str) else Outline(),
+            run_with_unknowns=True,
+        )
 
 
 @dataclass(frozen=True)

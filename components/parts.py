@@ -10,6 +10,8 @@ from bridge import Connection
 
 Facts = Mapping[str, Any]
 """A piece of the handoff document, in its own camelCase keys. Any leaf may be an Output."""
+Command = Sequence[pulumi.Input[str]] | pulumi.Output[Any] | None
+"""A program and its arguments, or None for no command. Either may be an Output."""
 
 
 class Cluster(Protocol):
@@ -26,7 +28,7 @@ class Cluster(Protocol):
         """What must exist before, and outlive, anything in the cluster."""
 
     @property
-    def leftovers_command(self) -> Sequence[pulumi.Input[str]] | None:
+    def leftovers_command(self) -> Command:
         """Prints a line for each load balancer or node that the cluster's controllers still hold."""
 
 
@@ -57,7 +59,7 @@ class Addon:
     charts: Sequence[Chart]
     resources: Sequence[pulumi.Resource] = ()
     """Its cloud resources, which go only after its apps have drained."""
-    leftovers_command: Sequence[pulumi.Input[str]] | None = None
+    leftovers_command: Command = None
     """Prints a line for each load balancer or node that this addon's controller still holds."""
     secrets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The data of Secrets in its namespace, by name. They are published with the handoff."""

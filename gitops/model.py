@@ -47,6 +47,8 @@ class AwsFacts(Section):
     """The EKS cluster's own name."""
     cluster_arn: types.Arn | None = None
     cluster_security_group_id: types.SecurityGroupId | None = None
+    node_security_group_ids: list[types.SecurityGroupId] | None = None
+    """Where `aws.eks.nodeSecurityGroupIds` gives them."""
     oidc_provider_arn: types.OidcProviderArn | None = None
     oidc_issuer: types.Url | None = None
 

@@ -50,7 +50,8 @@ class Publisher:
             api, target = self._clusters.cluster, self.edition.target
             live = target.own(api, secret.ref)
             before = live and {**live, "stringData": objects.data_of(live)}
-            registration.warn_of_bystanders(self._call, api, target, before, secrets[0] and secret.manifest)
+            after = secret.manifest if secret is secrets[0] else None
+            registration.warn_of_bystanders(self._call, api, target, before, after)
 
     def rehearse(self) -> None:
         """Have the API server accept every object before it stores any. That needs their namespaces."""

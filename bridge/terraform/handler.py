@@ -5,12 +5,14 @@ import threading
 from dataclasses import replace
 from hashlib import sha256
 
+from bridge.changes import Change, compare
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
 from bridge.terraform import guards, inputs
 from bridge.terraform.configuration import PREFIX
 from bridge.terraform.locks import StateLock
+from bridge.terraform.outline import Outline
 from bridge.terraform.outputs import module_outputs
 from bridge.terraform.plan import Plan
 from bridge.terraform.runner import Runner
@@ -77,7 +79,8 @@ class ModuleHandler(Handler):
             call.hide(secret_texts(planned))
             call.propose(plan.changes)
             if call.preview:
-                return Result(outputs=planned).to_outputs()
+                outline = Outline.of_plan(plan, state).model_dump_json()
+                return Result(outputs=planned, outline=outline).to_outputs()
             return _apply(runner, plan, state, old).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
@@ -91,7 +94,7 @@ class ModuleHandler(Handler):
         changes = plan.changes if plan else []
         planned = module_outputs(spec, (plan or state).outputs)
         call.hide(secret_texts(planned))
-        due = call.drifted(changes)
+        due = call.drifted([*changes, *_followed_changes(call, spec, recorded.outputs, planned)])
         # With changes, the planned outputs are those after a repair, which ignored drift must not cause.
         stale = state.serial != recorded.serial or (not changes and planned != recorded.outputs)
         return {**old.outputs, "drifted": due or stale}
@@ -122,6 +125,14 @@ def _recorded(call: Call, old: Stored | None) -> Result:
     recorded = Result.from_outputs(old.outputs) if old else Result()
     call.hide(secret_texts(recorded.outputs))
     return recorded
+
+
+def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Properties) -> list[Change]:
+    known = [name for name in spec.follows if is_known(live[name])]
+    attributes = compare(*({name: outputs.get(name) for name in known} for outputs in (live, recorded)))
+    return [Change(module=call.label, address="outputs", action="update", attributes=attributes)] * bool(
+        attributes
+    )
 
 
 def _planned_by(spec: Spec) -> Spec:
@@ -193,7 +204,8 @@ def _deferred(call: Call, spec: Spec, reason: str) -> Properties:
         f"it needs values that are known after apply. {reason}",
         sha256(to_json([shown, spec.source, spec.version, spec.files_digest]).encode()).hexdigest(),
     )
-    return Result(outputs=dict.fromkeys(spec.interface["outputs"], UNKNOWN)).to_outputs()
+    outline = Outline(revision="planned", planned={}).model_dump_json()
+    return Result(outputs=dict.fromkeys(spec.interface["outputs"], UNKNOWN), outline=outline).to_outputs()
 
 
 def _adopted(runner: Runner, state: State) -> Properties:
@@ -228,4 +240,5 @@ def _result(runner: Runner, state: State) -> Result:
         lineage=state.lineage,
         serial=state.serial,
         resources=len(state.addresses),
+        outline=Outline.of_state(state).model_dump_json(),
     )

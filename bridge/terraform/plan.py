@@ -1,6 +1,6 @@
 """Read a saved plan, as `tofu show -json` prints it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -73,6 +73,12 @@ class Plan:
             if each["actions"] != ["delete"]
         }
 
+    def resources_after(self, types: Collection[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """The type and attributes of each such resource that the module has after the apply."""
+        for each in self._resources("resource_changes"):
+            if each["type"] in types and each["change"].get("after") is not None:
+                yield each["type"], _after(each["change"])
+
     def _resources(self, section: str) -> Iterator[dict[str, Any]]:
         return (each for each in self.document.get(section, []) if each["mode"] == "managed")
 
@@ -102,7 +108,7 @@ class Plan:
 
 def _attributes(change: dict[str, Any]) -> tuple[Attribute, ...]:
     before = _mark(change.get("before"), None, change.get("before_sensitive"))
-    after = _mark(change.get("after"), change.get("after_unknown"), change.get("after_sensitive"))
+    after = _after(change)
     forcing = [dotted(tuple(path)) for path in change.get("replace_paths", [])]
 
     def forces_replacement(path: str) -> bool:
@@ -112,6 +118,10 @@ def _attributes(change: dict[str, Any]) -> tuple[Attribute, ...]:
         each.model_copy(update={"forces_replacement": forces_replacement(each.path)})
         for each in compare(before, after)
     )
+
+
+def _after(change: dict[str, Any]) -> Any:
+    return _mark(change.get("after"), change.get("after_unknown"), change.get("after_sensitive"))
 
 
 def _mark(value: Any, unknown: Any, sensitive: Any) -> Any:

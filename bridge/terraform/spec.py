@@ -55,6 +55,10 @@ class Spec:
     forget: list[str] = field(default_factory=list)
     installs: dict[str, Any] = field(default_factory=dict)
     """The fields of an `Installation`, if the module's Helm release is a GitOps engine."""
+    after: str | None = None
+    """Stands for what other modules did to the resources that this one reads. A change has it planned."""
+    follows: list[str] = field(default_factory=list)
+    """The outputs that are read from the cloud, so that a change to one is drift."""
 
     files: Secret | None = None
     """The copy of every local file that the module reads."""
@@ -98,6 +102,8 @@ class Result:
     resources: int = 0
     drifted: bool = False
     """It needs another apply whatever its inputs: it has drifted, or the last one did not finish."""
+    outline: str = "{}"
+    """An `Outline`, as JSON."""
 
     @classmethod
     def from_outputs(cls, stored: Mapping[str, Any]) -> Self:
@@ -105,6 +111,7 @@ class Result:
         return cls(
             outputs={**decode(stored.get("outputs", {})), **{k: Secret(v) for k, v in sensitive.items()}},
             drifted=bool(stored.get("drifted")),
+            outline=stored.get("outline", "{}"),
             **decode(stored.get("applied", {})),
         )
 
@@ -118,6 +125,7 @@ class Result:
             "sensitiveOutputs": Secret({name: encode(reveal(value)) for name, value in sensitive.items()}),
             "applied": encode(applied),
             "drifted": self.drifted,
+            "outline": self.outline,
         }
 
 

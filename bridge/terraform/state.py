@@ -39,6 +39,11 @@ class State:
         }
 
     @property
+    def types(self) -> set[str]:
+        resources = self.document.get("resources", [])
+        return {each["type"] for each in resources if each["mode"] == "managed" and each["instances"]}
+
+    @property
     def provider_hosts(self) -> set[str]:
         providers = (resource["provider"] for resource in self.document.get("resources", []))
         return {host for each in providers for host in re.findall(r'provider\["([^/]+)/', each)}

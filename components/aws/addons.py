@@ -1,6 +1,6 @@
 """The cloud side of an EKS cluster's addons, and the charts that GitOps installs for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import pulumi
@@ -11,6 +11,7 @@ from components.aws.cluster import EksCluster, module_beside
 from components.catalog.charts import AddonChoices, Catalog, ChartSources, assemble, parse
 from components.catalog.checks import addon_problems, refuse
 from components.catalog.selection import CloudPart, enabled_addons
+from components.catalog.templates import once_known
 from components.parts import Addon
 
 
@@ -33,10 +34,12 @@ class EksAddons(pulumi.ComponentResource):
     ) -> None:
         settings, definitions = parse(addons, catalog)
         refuse(name, addon_problems(settings, definitions, "aws"))
-        facts = {
-            **cluster.facts,
-            "aws": {**cluster.facts["aws"], "fargateRoleName": cluster.fargate_role_name},
+        aws = cluster.facts["aws"]
+        unpublished = {
+            "fargateRoleName": cluster.fargate_role_name,
+            "nodeSecurityGroupIds": [aws["clusterSecurityGroupId"]],
         }
+        facts = {**cluster.facts, "aws": {**unpublished, **aws}}
         planned = [
             AwsAddon(addon, cluster.id, cluster.aws, addon.scope(facts))
             for addon in enabled_addons(settings, definitions, "aws")
@@ -48,6 +51,10 @@ class EksAddons(pulumi.ComponentResource):
             each.addon.name: assemble(each.addon, each.scope, self._cloud_part(name, cluster, each), sources)
             for each in planned
         }
+        found = cluster._surroundings
+        self._warnings = [each for it in planned for each in found.warnings(it.addon)] if found else []
+        for each in self._warnings:
+            each.apply(self._log)
         self.register_outputs({})
 
     def __iter__(self) -> Iterator[Addon]:
@@ -55,6 +62,10 @@ class EksAddons(pulumi.ComponentResource):
 
     def __getitem__(self, name: str) -> Addon:
         return self._addons[name]
+
+    def _log(self, warnings: Sequence[str]) -> None:
+        for text in warnings:
+            pulumi.log.warn(text, self)
 
     def _cloud_part(self, name: str, cluster: EksCluster, planned: AwsAddon) -> CloudPart:
         if not planned.variables:
@@ -65,5 +76,7 @@ class EksAddons(pulumi.ComponentResource):
         )
         facts = {fact: module.outputs[output] for fact, output in planned.outputs.items()}
         holds, everything = planned.needs.holds, cluster.leftovers_command
-        leftovers = [*everything, f"--only={holds}"] if holds and everything else None
+        leftovers = (
+            once_known(lambda it: it[0] and [*it[0], f"--only={holds}"], [everything]) if holds else None
+        )
         return replace(planned.cloud_part(facts), resources=[module], leftovers_command=leftovers)

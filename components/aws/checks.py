@@ -57,6 +57,8 @@ def eks_problems(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> Iterato
         if any(map(IPv4Network(cidr).subnet_of, _PRIVATE_RANGES)):
             advice = "List it under `privateAccessCidrs`."
             yield Problem((*here, "publicAccessCidrs", index), f"{cidr} is a private range. {advice}")
+    if eks.node_security_group_ids is not None and eks.is_new:
+        yield Problem((*here, "nodeSecurityGroupIds"), "this is for a cluster that is `existing`.")
     if eks.kms_key_arn is not None and not eks.encrypt_secrets:
         yield Problem((*here, "kmsKeyArn"), "the key is not used while `encryptSecrets` is false.")
     yield from _compute_problems(eks)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, cast
 
 import pulumi
+from pulumi.output import UNKNOWN
 
 from bridge import Connection, TerraformModule
 from bridge.errors import Problem
@@ -12,12 +13,17 @@ from components.aws.account import MODULES, account_facts
 from components.aws.checks import eks_problems
 from components.aws.cluster_vars import cluster_vars, eks_name, oidc_provider, role_names
 from components.aws.credentials import command
+from components.aws.makers import Makers
 from components.aws.settings import AwsSettings, EksSettings
+from components.aws.surroundings import Surroundings
 from components.catalog.checks import refuse
+from components.catalog.templates import once_known
 from components.owner import owner
-from components.parts import Facts
+from components.parts import Command, Facts
 
 _TYPE = "gitops-bridge:aws:EksCluster"
+_READ = ["kubernetes_version", "endpoint", "ca_data", "oidc_issuer", "subnet_ids", "security_group_id"]
+"""The outputs that change when someone else changes an existing cluster."""
 
 SubnetIds = pulumi.Input[Sequence[pulumi.Input[str]]]
 
@@ -46,6 +52,9 @@ class EksCluster(pulumi.ComponentResource):
 
     `name` is the cluster's id: it names the state and the cloud resources. `proxy_url` reaches a private
     endpoint, and `ca_data` (PEM in base64) replaces the cluster's CA if that proxy has its own.
+
+    If `aws.eks.existing` is a `TerraformModule`'s output, the cluster's facts follow that module. Give the
+    modules of its network as `depends_on`.
     """
 
     id: str
@@ -53,10 +62,11 @@ class EksCluster(pulumi.ComponentResource):
     facts: Facts
     connection: Connection
     resources: Sequence[pulumi.Resource]
-    leftovers_command: Sequence[pulumi.Input[str]] | None
+    leftovers_command: Command
     providers: Mapping[str, Mapping[str, Any]]
     """Terraform provider settings for modules in the cluster's account and region."""
     fargate_role_name: str | None = None
+    _surroundings: Surroundings | None = None
 
     def __init__(
         self,
@@ -76,23 +86,31 @@ class EksCluster(pulumi.ComponentResource):
         if eks.is_new and (vpc_id is None or subnet_ids is None):
             refuse(name, [Problem(("vpc_id",), "a new cluster needs vpc_id and subnet_ids.")])
         super().__init__(_TYPE, name, None, opts)
+        before = opts.depends_on if opts and isinstance(opts.depends_on, Sequence) else []
+        variables = cluster_vars(name, settings, eks)
+        variables |= {"owner": owner(), "vpc_id": vpc_id, "subnet_ids": subnet_ids}
+        makers = None if eks.existing is None else Makers.behind(eks.existing, before)
         module = TerraformModule(
             f"{name}.cluster",
             source=MODULES / "cluster",
-            vars={
-                **cluster_vars(name, settings, eks),
-                "owner": owner(),
-                "vpc_id": vpc_id,
-                "subnet_ids": subnet_ids,
-            },
+            vars=variables if makers is None else _as_planned(variables, makers),
             providers={"aws": settings.provider()},
             protect=eks.protect,
             imports=eks.imports,
             # A key that once encrypted the cluster must stay, and the given one may be that very key.
             forget=[] if eks.kms_key_arn is None else ["aws_kms_key.secrets"],
-            opts=pulumi.ResourceOptions(parent=self),
+            _spec=None
+            if makers is None
+            else {"after": makers.apply(lambda it: it.revision), "follows": _READ},
+            opts=pulumi.ResourceOptions(parent=self, depends_on=list(before)),
         )
         outputs = module.outputs
+        if makers is not None:
+            self._surroundings = Surroundings(name, settings, makers, module, subnet_ids, self)
+            found = self._surroundings.module.outputs["public_subnet_ids"]
+            public_subnet_ids = pulumi.Output.from_input(public_subnet_ids).apply(
+                lambda given: given or found
+            )
         cloud = {
             **account_facts(settings, module.outputs["account"]),
             "clusterName": eks_name(name, eks),
@@ -108,9 +126,8 @@ class EksCluster(pulumi.ComponentResource):
         self.fargate_role_name = role_names(name, eks).get("fargate")
         self.resources = [module]
         api = {"kubernetesVersion": outputs["kubernetes_version"], "endpoint": outputs["endpoint"]}
-        self._describe(
-            name, settings, api, cloud, ca_data or outputs["ca_data"], proxy_url, goes_with_us=eks.is_new
-        )
+        goes_with_us = True if makers is None else makers.apply(lambda each: each.destroy_it)
+        self._describe(name, settings, api, cloud, ca_data or outputs["ca_data"], proxy_url, goes_with_us)
 
     @classmethod
     def from_pulumi_aws(
@@ -151,7 +168,7 @@ class EksCluster(pulumi.ComponentResource):
         api = {"kubernetesVersion": cluster.version, "endpoint": cluster.endpoint}
         settings = AwsSettings.model_validate(aws or {})
         ca_data = cluster.certificate_authority.data
-        self._describe(name, settings, api, cloud, ca_data, proxy_url, goes_with_us=True)
+        self._describe(name, settings, api, cloud, ca_data, proxy_url, True)
         return self
 
     def _describe(
@@ -162,9 +179,10 @@ class EksCluster(pulumi.ComponentResource):
         cloud: Facts,
         ca_data: pulumi.Input[str],
         proxy_url: str | None,
-        *,
-        goes_with_us: bool,
+        goes_with_us: pulumi.Input[bool],
     ) -> None:
+        if aws.eks and aws.eks.node_security_group_ids is not None:
+            cloud = {**cloud, "nodeSecurityGroupIds": aws.eks.node_security_group_ids}
         self.id = name
         self.aws = aws
         self.facts = {"cluster": {"name": name, **api}, "aws": cloud}
@@ -177,8 +195,20 @@ class EksCluster(pulumi.ComponentResource):
             proxy_url=proxy_url,
         )
         # A cluster that stays keeps its other tenants' load balancers, so waiting for none would never end.
-        self.leftovers_command = command("stacks-eks-leftovers", *target) if goes_with_us else None
+        leftovers = command("stacks-eks-leftovers", *target)
+        self.leftovers_command = once_known(lambda known: leftovers if known[0] else None, [goes_with_us])
         self.register_outputs({})
+
+
+def _as_planned(variables: Mapping[str, Any], makers: pulumi.Output[Makers]) -> dict[str, Any]:
+    """In a preview AWS still has the cluster as it was, so what its module plans takes precedence."""
+    name, subnet_ids = variables["name"], variables["subnet_ids"]
+    return {
+        **variables,
+        "name": makers.apply(lambda each: UNKNOWN if each.is_pending else name),
+        "kubernetes_version": makers.apply(lambda each: each.cluster.get("version")),
+        "subnet_ids": makers.apply(lambda each: each.subnet_ids) if subnet_ids is None else subnet_ids,
+    }
 
 
 def module_beside(

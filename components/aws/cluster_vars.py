@@ -50,7 +50,9 @@ def cluster_vars(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> dict[st
         },
         "managed_addons": {name: _managed_addon(addon) for name, addon in eks.all_managed_addons().items()},
     }
-    return variables | _control_plane(eks) if eks.is_new else variables
+    if eks.is_new:
+        return variables | _control_plane(eks)
+    return variables | {"node_security_group_ids": eks.node_security_group_ids}
 
 
 def _control_plane(eks: EksSettings) -> dict[str, Any]:

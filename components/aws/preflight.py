@@ -96,6 +96,7 @@ def sample_facts(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> Scope:
             "privateSubnetIds": [f"subnet-{digit * 17}" for digit in "012"],
             "publicSubnetIds": [f"subnet-{digit * 17}" for digit in "345"],
             "clusterSecurityGroupId": f"sg-{'0' * 17}",
+            "nodeSecurityGroupIds": [f"sg-{'0' * 17}"],
             "oidcIssuer": f"https://{issuer}",
             "oidcProviderArn": None if oidc_provider(aws, eks) == "none" else provider,
             "fargateRoleName": role_names(cluster_id, eks).get("fargate"),

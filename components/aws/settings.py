@@ -16,6 +16,8 @@ ClusterName = Annotated[
 ]
 VpcId = Annotated[str, matching(r"vpc-[0-9a-f]+", "a VPC id, such as vpc-0a1b2c3d")]
 SubnetIds = Later[list[Later[Annotated[str, matching(r"subnet-[0-9a-f]+", "a subnet id")]]]]
+SecurityGroupId = Annotated[str, matching(r"sg-[0-9a-f]+", "a security group id")]
+SecurityGroupIds = Later[Annotated[list[Later[SecurityGroupId]], Field(min_length=1)]]
 LogType = Literal["api", "audit", "authenticator", "controllerManager", "scheduler"]
 RetentionDays = Literal[
     1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653
@@ -115,7 +117,7 @@ class EksSettings(ModuleControls):
     """A new cluster, or one that exists (`existing`), whose control plane is never changed."""
 
     alternatives = (
-        frozenset({"existing", "createOidcProvider"}),
+        frozenset({"existing", "createOidcProvider", "nodeSecurityGroupIds"}),
         frozenset(
             {"name", "version", "publicAccessCidrs", "privateAccessCidrs", "serviceCidr"}
             | {"encryptSecrets", "kmsKeyArn", "logs", "logRetentionDays"}
@@ -123,8 +125,11 @@ class EksSettings(ModuleControls):
     )
 
     existing: Later[ClusterName] | None = None
+    """A cluster's name, or the output of the module that makes it."""
     create_oidc_provider: bool = False
     """For an existing cluster that has none in IAM yet."""
+    node_security_group_ids: SecurityGroupIds | None = None
+    """Those of an existing cluster's nodes, for Karpenter and `nodeGroups`. By default the cluster's own."""
 
     name: ClusterName | None = None
     """By default the cluster's id."""

@@ -85,7 +85,7 @@ class CloudPart:
     annotations: Mapping[str, Any] = field(default_factory=dict)
     """For its service accounts."""
     resources: Sequence[Any] = ()
-    leftovers_command: Sequence[Any] | None = None
+    leftovers_command: Any = None
 
 
 def enabled_addons(

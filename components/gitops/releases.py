@@ -9,7 +9,7 @@ import pulumi
 
 from bridge.errors import Refused
 from components.gitops.settings import AppSettings, GitOpsSettings
-from components.parts import Addon, Chart
+from components.parts import Addon, Chart, Command
 from gitops import HandoffError, limits
 from gitops.plan import Owner, Release
 
@@ -22,7 +22,7 @@ class Declared:
     """What must outlive its workloads."""
     chart: Chart | None = None
     """What Terraform installs, if it is the owner."""
-    leftovers_command: Sequence[pulumi.Input[str]] | None = None
+    leftovers_command: Command = None
 
 
 def declare(

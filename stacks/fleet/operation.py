@@ -30,12 +30,16 @@ class Operation:
         self.plan, self.drift = Changes(cluster.id, urlsplit(served).netloc), Changes(cluster.id)
         self.errors: dict[str, str] = {}
         """By module; the empty name is for an error of the program or of Pulumi."""
+        self.warnings: dict[str, None] = {}
         self.deleting: set[str] = set()
         self.planned_outputs: dict[str, Any] = {}
 
     def listen(self, event: Event) -> None:
         if event.kind == "planned":
             self.plan.add(event)
+            self._warn_of_a_private_endpoint(event)
+        elif event.kind == "warning":
+            self.warnings[event.text] = None
         elif event.kind == "drifted":
             self.drift.add(event)
         elif event.kind == "failed":
@@ -45,6 +49,25 @@ class Operation:
         # While adopting, most resources are refused on purpose.
         if not self.options.adopt_only or event.kind in ("warning", "progress"):
             self.session.reporter.event(self.cluster.name, event)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.listen(Event(kind="warning", module="", text=text))
+
+    def _warn_of_a_private_endpoint(self, planned: Event) -> None:
+        """Otherwise a hosted CI runner finds out at the bootstrap, once the cluster has been built."""
+        if self.cluster.sandbox or self.cluster.access.proxy_url or not self.cluster.has_api:
+            return
+        created = (
+            each for change in planned.changes if change.action == "create" for each in change.attributes
+        )
+        if any(
+            (each.path, each.after) == ("vpc_config[0].endpoint_public_access", False) for each in created
+        ):
+            self.warn(
+                "the new cluster's API is private, and this run must reach it to install the GitOps engine. "
+                "Run inside its network, set access.proxyUrl, or open the endpoint to this machine."
+            )
 
     def run(self, action: Callable[[RunFolder], object]) -> bool:
         """Whether it succeeded. If not, `errors` says why."""
@@ -119,6 +142,7 @@ class Operation:
             environ=self.stack.environ,
             sandbox=SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if cluster.sandbox else None,
             chart_versions=session.lock.charts,
+            warn=self.warn,
         )
 
         def run() -> None:

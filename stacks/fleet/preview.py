@@ -46,4 +46,5 @@ def plan(
     if deleted and not operation.errors:
         operation.plan_deletes(deleted)
     planned = operation.outcome("changed" if operation.plan else "unchanged", operation.planned_outputs)
-    return policies.judged(session.config.dir, cluster, planned)
+    judged = policies.judged(session.config.dir, cluster, planned)
+    return replace(judged, warnings=[*operation.warnings, *judged.warnings])

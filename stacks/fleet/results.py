@@ -77,7 +77,7 @@ class Outcome:
     drift: Sequence[Change] = ()
     """What differed from what was applied. `before` is the live value."""
     warnings: Sequence[str] = ()
-    """From its policies."""
+    """From its plan and its policies."""
     failed_in: Sequence[str] = ()
     """The modules, or the gate, that failed."""
     applied: bool = False

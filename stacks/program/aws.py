@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ipaddress import IPv4Network
 from typing import TYPE_CHECKING
 
@@ -16,14 +16,18 @@ from stacks.config.graph import references_in_use
 from stacks.config.references import Template
 
 if TYPE_CHECKING:
+    import pulumi
+
     from components.parts import Cloud
     from stacks.config.model import ClusterConfig
     from stacks.program.site import Site
 
 
-def build(cluster: ClusterConfig, site: Site) -> Cloud:
+def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource]) -> Cloud:
     """The network, the EKS cluster and its addons; or, with no `eks`, a network for others to share."""
     # These import Pulumi, which `preflight` does without.
+    import pulumi
+
     from components.aws import AwsNetwork, EksAddons, EksCluster
     from components.aws.account import AwsAccount
     from components.parts import Cloud
@@ -43,6 +47,7 @@ def build(cluster: ClusterConfig, site: Site) -> Cloud:
         aws=aws,
         proxy_url=cluster.access_in_use.proxy_url,
         ca_data=cluster.access_in_use.ca_data(site.project_dir),
+        opts=None if aws.eks.is_new else pulumi.ResourceOptions(depends_on=list(before)),
     )
     addons = EksAddons(
         cluster.id,
@@ -52,6 +57,8 @@ def build(cluster: ClusterConfig, site: Site) -> Cloud:
         chart_repo=site.sandbox.chart_repo_url if site.sandbox else None,
         chart_versions=site.chart_versions,
     )
+    for each in addons._warnings:
+        each.apply(lambda texts: list(map(site.warn, texts)))
     return Cloud(eks, list(addons))
 
 

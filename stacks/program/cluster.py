@@ -49,7 +49,7 @@ def declare(written: ClusterConfig, site: Site) -> Handoff:
     for name in names:
         if f"modules.{name}" in before_cloud:
             add_module(name, None)
-    cloud = _cloud(cluster, site)
+    cloud = _cloud(cluster, site, list(modules.values()))
     for name in names:
         if name not in modules:
             add_module(name, cloud)
@@ -60,9 +60,9 @@ def declare(written: ClusterConfig, site: Site) -> Handoff:
     return gitops.publish(cluster, site, cloud, modules)
 
 
-def _cloud(cluster: ClusterConfig, site: Site) -> Cloud:
+def _cloud(cluster: ClusterConfig, site: Site, before: list[TerraformModule]) -> Cloud:
     if cluster.aws:
-        return aws.build(cluster, site)
+        return aws.build(cluster, site, before)
     if cluster.azure:
         return azure.build(cluster, site)
     plain = PlainCluster(cluster.id, plain_connection(cluster, site.project_dir))

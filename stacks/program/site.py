@@ -33,3 +33,5 @@ class Site:
     """Set for a sandbox cluster."""
     chart_versions: Mapping[str, str] = field(default_factory=dict)
     """From stacks.lock, by addon."""
+    warn: Callable[[str], None] = lambda text: None
+    """Shows a warning that a component has logged, where Pulumi's own display is not shown."""

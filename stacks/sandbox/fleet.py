@@ -5,6 +5,7 @@ from pathlib import Path
 
 import gitops
 from bridge.providers import provider_package
+from bridge.settings import is_pending
 from bridge.toolchain import Package
 from components.catalog.selection import EnabledAddon, enabled_addons
 from components.gitops.engines import ARGO_SERVICE_ACCOUNTS, ENGINES
@@ -51,6 +52,10 @@ def start(
         stand_ins=dict.fromkeys(chart for cluster in with_api for chart in stand_ins(cluster, locked)),
         profiles=_profiles(sandboxed),
         azure=any(cluster.azure for cluster in sandboxed),
+        # Only the module knows what it will call its cluster.
+        any_eks_cluster=any(
+            is_pending(each.aws and each.aws.eks and each.aws.eks.existing) for each in with_api
+        ),
         progress=progress,
     )
     if fresh and with_api:

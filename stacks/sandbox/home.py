@@ -63,6 +63,11 @@ class Home:
         return self.root / "supervisor.lock"
 
     @property
+    def open_to_any_cluster(self) -> Path:
+        """While this file is there, an EKS cluster of any name gets an API server."""
+        return self.root / "open-to-any-cluster"
+
+    @property
     def clusters(self) -> list[str]:
         return sorted(folder.name for folder in self.root.glob("clusters/*"))
 

@@ -19,7 +19,7 @@ companions:
     values:
       role: <<addon.nodeRoleName>>
       subnetIds: <<aws.privateSubnetIds>>
-      securityGroupIds: [<<aws.clusterSecurityGroupId>>]
+      securityGroupIds: <<aws.nodeSecurityGroupIds>>
 options:
   defaultNodePool:
     type: boolean

@@ -16,6 +16,7 @@ from stacks.sandbox.aws import eks_records as records
 from stacks.sandbox.aws.backend import Caller
 from stacks.sandbox.aws.eks_records import EksError, Record
 from stacks.sandbox.home import Home
+from stacks.sandbox.lifecycle import Sandbox
 from stacks.sandbox.web import Request, Response
 
 Path = tuple[str, ...]
@@ -145,6 +146,8 @@ class _Call:
         if (mark := self.home.cluster(name) / "deleted").exists():
             await asyncio.to_thread(services.empty_cluster, self.home, name)
             mark.unlink()
+        if name not in self.home.clusters and self.home.open_to_any_cluster.exists():
+            await asyncio.to_thread(Sandbox(self.home.root.parents[1]).up, kubernetes=[name])
 
     async def addon_identities(self, cluster: Record, before: list[str]) -> Record:
         """An addon's pod identities are associations of their own, which it lists by ARN."""

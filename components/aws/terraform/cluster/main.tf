@@ -31,7 +31,7 @@ locals {
 
   # Whatever reads these waits for the control plane, in an upgrade too.
   cluster_name    = one(var.existing ? data.aws_eks_cluster.live[*].name : aws_eks_cluster.this[*].name)
-  cluster_version = one(var.existing ? data.aws_eks_cluster.live[*].version : aws_eks_cluster.this[*].version)
+  cluster_version = var.existing ? coalesce(var.kubernetes_version, local.live_version) : one(aws_eks_cluster.this[*].version)
   issuer          = one(var.existing ? data.aws_eks_cluster.live[*].identity[0].oidc[0].issuer : aws_eks_cluster.this[*].identity[0].oidc[0].issuer)
 
   subnet_ids  = var.subnet_ids != null ? var.subnet_ids : sort(data.aws_eks_cluster.live[0].vpc_config[0].subnet_ids)

@@ -37,6 +37,7 @@ resource "aws_launch_template" "nodes" {
 
   name_prefix            = "eks-${each.key}-"
   update_default_version = true
+  vpc_security_group_ids = var.node_security_group_ids
   tags                   = var.tags
 
   # With one hop, only pods on the host's network can get the node's credentials.

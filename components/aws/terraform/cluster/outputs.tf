@@ -45,6 +45,11 @@ output "security_group_id" {
   value       = local.cluster.vpc[0].cluster_security_group_id
 }
 
+output "authentication_mode" {
+  description = "How an existing cluster lets principals in, or null."
+  value       = var.existing ? try(data.aws_eks_cluster.live[0].access_config[0].authentication_mode, null) : null
+}
+
 output "oidc_issuer" {
   description = "The URL of the issuer of service account tokens."
   value       = local.issuer

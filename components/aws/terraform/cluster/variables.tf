@@ -15,7 +15,7 @@ variable "existing" {
 }
 
 variable "kubernetes_version" {
-  description = "A minor version. With null, EKS chooses at creation."
+  description = "A minor version. With null, EKS chooses at creation. An existing cluster is about to have it."
   type        = string
   default     = null
 }
@@ -34,6 +34,12 @@ variable "vpc_is_given" {
 
 variable "subnet_ids" {
   description = "Private subnets for the control plane and the nodes. Null takes an existing cluster's own."
+  type        = list(string)
+  default     = null
+}
+
+variable "node_security_group_ids" {
+  description = "The node groups' security groups. With null, EKS gives them the cluster's."
   type        = list(string)
   default     = null
 }
