@@ -1,6 +1,7 @@
 """Find the programs we run, and install the missing ones from conda-forge into the user's cache."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -43,18 +44,23 @@ class Tool:
     package: Package
     at_least: str | None = None
     """With None, only the package's own version will do."""
+    tested_to: str | None = None
+    """The newest minor release that the tests run."""
 
     def suits(self, version: str) -> bool:
         if self.at_least is None:
             return version == self.package.version
         return _numbers(version) >= _numbers(self.at_least)
 
+    def is_tested(self, version: str) -> bool:
+        return self.tested_to is None or _numbers(version)[:2] <= _numbers(self.tested_to)
 
-PULUMI = Tool("pulumi", Package("pulumi-core", "3.125.0"), at_least="3.125.0")
+
+PULUMI = Tool("pulumi", Package("pulumi-core", "3.125.0"), at_least="3.125.0", tested_to="3.125")
 PULUMI_PYTHON_HOST = Package("pulumi-sdk-python", "3.125.0")
-TOFU = Tool("tofu", Package("opentofu", "1.11.5"), at_least="1.11.0")
-TERRAFORM = Tool("terraform", Package("terraform", "1.15.5"), at_least="1.10.0")
-HELM = Tool("helm", Package("kubernetes-helm", "3.19.0"), at_least="3.14.0")
+TOFU = Tool("tofu", Package("opentofu", "1.11.5"), at_least="1.11.0", tested_to="1.11")
+TERRAFORM = Tool("terraform", Package("terraform", "1.15.5"), at_least="1.10.0", tested_to="1.15")
+HELM = Tool("helm", Package("kubernetes-helm", "3.19.0"), at_least="3.14.0", tested_to="3.19")
 
 SHORT_LIVED_GO = {"GOGC": "400"}
 """Pulumi and tofu otherwise spend a quarter to a half of their start-up collecting garbage."""
@@ -84,7 +90,24 @@ def find(tool: Tool) -> Path | None:
 
 def require(tool: Tool) -> Path:
     """The program to run, installed first if need be."""
-    return find(tool) or install(tool.package) / "bin" / tool.command
+    if found := find(tool):
+        return found
+    if advice := manual_install(tool):
+        raise ToolchainError(advice)
+    return install(tool.package) / "bin" / tool.command
+
+
+def manual_install(tool: Tool) -> str | None:
+    """What to do on a platform for which conda-forge has no build of the tool."""
+    system, machine = platform.system(), platform.machine()
+    if tool != PULUMI or (system, machine) == ("Linux", "x86_64"):
+        return None
+    script = "curl -fsSL https://get.pulumi.com | sh"
+    command = f"`brew install pulumi` or `{script}`" if system == "Darwin" else f"`{script}`"
+    return (
+        f"Pulumi {tool.at_least} or later is needed, and cannot be fetched for {system} on {machine}. "
+        f"Install it with {command}, and see that `pulumi` is on PATH."
+    )
 
 
 def version_of(program: Path) -> str:

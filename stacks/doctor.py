@@ -12,7 +12,7 @@ from bridge.errors import BridgeError
 from bridge.terraform.environment import executor_tool
 from bridge.toolchain import HELM, PULUMI, TOFU, Package, Tool
 from stacks.config import ClusterConfig, Config
-from stacks.engine.backend import with_passphrase
+from stacks.engine.module_states import reach_module_states
 from stacks.engine.stack import ClusterStack
 from stacks.fleet.session import Session
 from stacks.sandbox.fleet import packages as sandbox_packages
@@ -33,9 +33,11 @@ class Finding:
 def tools(config: Config | None, clusters: Sequence[ClusterConfig], *, install: bool) -> Iterator[Finding]:
     needed = [PULUMI, TOFU, *(_executors(config, clusters) if config else ())]
     for tool in dict.fromkeys([*needed, HELM]):
-        yield _attempt(
-            tool.command, partial(_tool, tool, install), INSTALL, "problem" if tool in needed else "note"
+        fix = toolchain.manual_install(tool) or INSTALL
+        found = _attempt(
+            tool.command, partial(_tool, tool, install), fix, "problem" if tool in needed else "note"
         )
+        yield _unless_untested(tool, found)
     git = shutil.which("git")
     yield Finding("ok", "git", git) if git else Finding("problem", "git", "not found", "Install git.")
     for package in sandbox_packages(clusters):
@@ -66,12 +68,24 @@ def _executors(config: Config, clusters: Sequence[ClusterConfig]) -> Iterator[To
 
 
 def _tool(tool: Tool, install: bool) -> str:
-    program = toolchain.require(tool) if install else toolchain.find(tool)
+    program = (
+        toolchain.require(tool) if install and not toolchain.manual_install(tool) else toolchain.find(tool)
+    )
     if program is None:
         raise BridgeError(
             f"not found in version {tool.at_least + ' or later' if tool.at_least else tool.package.version}"
         )
     return f"{toolchain.version_of(program)} at {program}"
+
+
+def _unless_untested(tool: Tool, found: Finding) -> Finding:
+    program = toolchain.find(tool)
+    if program is None or tool.is_tested(toolchain.version_of(program)):
+        return found
+    fix = f"If it misbehaves, put {tool.command} {tool.package.version} first on PATH."
+    return Finding(
+        "note", found.subject, f"{found.detail}: newer than {tool.tested_to}, the last one tested", fix
+    )
 
 
 def _package(package: Package, install: bool) -> str:
@@ -95,16 +109,18 @@ def _cluster(session: Session, cluster: ClusterConfig) -> Iterator[Finding]:
         fix = "Log in (`az login`), or check azure.tenantId and azure.subscriptionId."
         yield _attempt(f"{name} credentials", partial(_azure_identity, cluster, stack), fix)
     fix = "Check that the bucket exists, and that these credentials may read and write it."
+    if stack.store.url.startswith("azblob://"):
+        fix = "Check that the container exists, and that this login is a Storage Blob Data Contributor on it."
     state = _attempt(f"{name} state", partial(_state, stack), fix)
     yield state
+    if state.level == "ok" and not stack.store.is_local:
+        yield _attempt(f"{name} module states", partial(reach_module_states, stack), fix)
     if cluster.has_api and state.level == "ok":
         fix = "Check the network path to the API server; `access.proxyUrl` reaches a private one."
         yield _attempt(f"{name} access", partial(_access, cluster, stack), fix)
 
 
 def _state(stack: ClusterStack) -> str:
-    if not stack.store.is_local:
-        with_passphrase(stack.environ, stack.store, stack.project_dir)
     checkpoint = stack.checkpoint(with_secrets=True)
     where = stack.store.folder(stack.project_dir) if stack.store.is_local else stack.store.url
     return f"{len(checkpoint.modules)} modules recorded in {where}"

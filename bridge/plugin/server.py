@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -28,13 +28,18 @@ def serve(provider: Provider) -> tuple[grpc.Server, int]:
 
 def main() -> None:
     engine = os.getppid()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The engine decides what Ctrl-C means.
+    dismissed = threading.Event()
+    # Ctrl-C does not reach a plugin. From 3.172 the engine sends this when it is done, and waits 5 s.
+    signal.signal(signal.SIGINT, lambda *_: dismissed.set())
     folder = RunFolder.named_in(os.environ)
     listener = (lambda _, event: folder.emit(event)) if folder else _engine_log(sys.argv[-1])
-    _server, port = serve(Provider(_project_dir(), with_scripts_on_path(restored(os.environ)), listener))
+    provider = Provider(_project_dir(), with_scripts_on_path(restored(os.environ)), listener)
+    server, port = serve(provider)
     print(port, flush=True)
     while os.getppid() == engine:
-        time.sleep(0.2)
+        if dismissed.wait(0.2):
+            server.stop(grace=threading.TIMEOUT_MAX / 2).wait()  # What is in flight finishes.
+            os._exit(0)
     os._exit(1)  # A tofu that is at work has its own session, and finishes.
 
 

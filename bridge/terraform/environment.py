@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bridge import providers
+from bridge import entra, providers
 from bridge.errors import BridgeError
 from bridge.files import private_dir
+from bridge.terraform.azblob import Container
 from bridge.terraform.spec import Spec, bind
 from bridge.toolchain import TERRAFORM, TOFU, Tool, cache_dir, require
 from bridge.values import reveal
@@ -27,7 +28,7 @@ def executor_tool(executor: str, version: str | None) -> Tool:
 
 def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> dict[str, str]:
     executor = require(executor_tool(spec.executor, spec.executor_version))
-    environ = {name: value for name, value in base.items() if name not in _OURS_TO_SET}
+    environ = {name: value for name, value in entra.renewing(base).items() if name not in _OURS_TO_SET}
     environ |= {
         "TF_IN_AUTOMATION": "1",
         "TF_INPUT": "0",
@@ -35,6 +36,8 @@ def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> di
         "GIT_TERMINAL_PROMPT": "0",
     }
     environ |= {"STACKS_EXECUTOR": str(executor), "PATH": f"{executor.parent}:{base.get('PATH', '')}"}
+    if (store := spec.store.get("url", "")).startswith("azblob://"):
+        environ |= Container(store, base).shared_secret
     if spec.workspace:
         environ["TF_WORKSPACE"] = spec.workspace
     if spec.provider_source == "registry":

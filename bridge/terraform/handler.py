@@ -59,6 +59,8 @@ class ModuleHandler(Handler):
         if spec.root and not is_known([spec.vars, spec.providers]):
             return _deferred(call, spec, "A root cannot be planned without them")
         with Runner.open(call, spec) as runner:
+            if call.preview and not recorded.lineage:
+                runner.leave_an_absent_state_absent()
             state = _trusted_state(runner, old)
             if call.options.adopt_only:
                 return _adopted(runner, state)

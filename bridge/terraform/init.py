@@ -12,7 +12,7 @@ from filelock import FileLock
 from bridge import providers
 from bridge.files import private_dir
 from bridge.pool import placeholders
-from bridge.terraform import lock_file, pins
+from bridge.terraform import lock_file, pins, platform_hashes
 from bridge.terraform.backend import Backend
 from bridge.terraform.configuration import BACKEND_FILE
 from bridge.terraform.process import Finished
@@ -34,8 +34,21 @@ class Init:
         stamp = self._stamp()
         if self._folder.recall("init") != stamp or not self._providers_are_there():
             self._folder.remember("init", None)
-            self._init(self._spec.pins)
+            self._init_with_this_platforms_hashes()
             self._folder.remember("init", stamp)
+
+    def _init_with_this_platforms_hashes(self) -> None:
+        pinned = self._spec.pins
+        if self._spec.provider_source != "registry" or self._own_lock_file():
+            self._init(pinned)
+        elif platform_hashes.are_known(pinned):
+            self._init(platform_hashes.added_to(pinned))
+        else:
+            with FileLock(
+                cache_dir() / "provider-hashes.lock"
+            ):  # One downloads, and the others learn from it.
+                self._init(platform_hashes.added_to(pinned))
+                platform_hashes.remember(pinned, pins.read(self._folder.cwd))
 
     def _stamp(self) -> str:
         spec, environ = self._spec, self._tofu.environ

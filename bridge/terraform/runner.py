@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from bridge.errors import BridgeError
 from bridge.plugin.call import Call
-from bridge.terraform import messages, pins
+from bridge.terraform import messages, pins, presence
 from bridge.terraform.backend import Backend, backend_of
 from bridge.terraform.configuration import VARIABLES_FILE, Configuration, fetching_root
 from bridge.terraform.environment import environment_of
@@ -50,6 +51,22 @@ class Runner:
         if self.spec.root and not self.folder.cwd.exists():
             self.fetch()
         return backend_of(self.spec, self.folder.cwd, self.call.project_dir, self.call.environ)
+
+    def leave_an_absent_state_absent(self) -> None:
+        """For a preview: plan on a scratch state, where `init` would write an empty one to the store."""
+        backend, url = self.backend, self.spec.store.get("url")
+        if url is None or backend.type not in presence.MAKE_ABSENT_STATES or self._unsaved_state.exists():
+            return
+        try:
+            if not presence.exists(url, backend, self.call.environ):
+                self.backend = Backend("local", {"path": str(self.folder.path / "absent.tfstate")})
+        except BridgeError as error:
+            self.call.log(f"{error}. Tofu will try for itself.")
+
+    @property
+    def _unsaved_state(self) -> Path:
+        """Tofu leaves this file when it cannot write to the backend. It is the only record."""
+        return self.folder.cwd / "errored.tfstate"
 
     @property
     def providers_in_use(self) -> Pins:
@@ -137,8 +154,7 @@ class Runner:
         self.folder.generate(self.folder.cwd, configuration.files(imports=imports, forget=forget))
 
     def _rescue_unsaved_state(self) -> None:
-        """Tofu leaves this file when it cannot write to the backend. It is the only record."""
-        unsaved = self.folder.cwd / "errored.tfstate"
+        unsaved = self._unsaved_state
         if unsaved.exists():
             self.call.warn(f"saving the state that an earlier run could not, from {unsaved}.")
             self.tofu.succeed("state", "push", unsaved.name)

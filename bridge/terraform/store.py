@@ -3,16 +3,28 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pydantic import field_validator, model_validator
 
 from bridge.settings import Settings
+from bridge.terraform import s3
+from bridge.terraform.azblob import Container
 
 STATE_DIR_VARIABLE = "STACKS_STATE_DIR"
 DEFAULT_STATE_DIR = ".stacks/state"
 SCHEMES = ("file", "s3", "azblob", "gs")
+
+_SETTLED_HERE = ("profile", "disableSSL", "disable_https", "use_path_style")
+"""Options of an S3 URL that Pulumi gets in another form, which all its releases know."""
+_FOR_OTHER_SERVERS = (
+    "use_path_style",
+    "skip_credentials_validation",
+    "skip_requesting_account_id",
+    "skip_region_validation",
+)
+"""An S3-compatible server has no STS, and names its regions as it likes."""
 
 
 class StateRole(Settings):
@@ -24,12 +36,15 @@ class StateStore(Settings):
     url: str = f"file://{DEFAULT_STATE_DIR}"
     """file://, s3://, azblob:// or gs://."""
     region: str | None = None
+    """An S3 bucket's. By default the bucket is asked."""
     assume_role: StateRole | None = None
     """The role with which to reach an S3 bucket."""
     secrets_provider: str | None = None
     """Pulumi's, such as `awskms://alias/state`. Default: a passphrase."""
     pulumi_url: str | None = None
     """Keep Pulumi's own state elsewhere, such as in Pulumi Cloud."""
+    organization: str | None = None
+    """In Pulumi Cloud. By default that of whoever runs, which may differ from one person to the next."""
 
     @model_validator(mode="before")
     @classmethod
@@ -46,6 +61,20 @@ class StateStore(Settings):
         if not re.match(rf"({'|'.join(SCHEMES)})://.", url):
             raise ValueError(f"must start with one of {', '.join(f'{each}://' for each in SCHEMES)}")
         return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _organization_needs_pulumi_cloud(self) -> Self:
+        if self.organization and not self.in_pulumi_cloud:
+            raise ValueError("organization needs a pulumiUrl such as https://api.pulumi.com")
+        return self
+
+    @property
+    def in_pulumi_cloud(self) -> bool:
+        return (self.pulumi_url or "").startswith(("https://", "http://"))
+
+    @property
+    def profile(self) -> str | None:
+        return dict(parse_qsl(urlsplit(self.url).query)).get("profile")
 
     @property
     def is_local(self) -> bool:
@@ -66,43 +95,35 @@ class StateStore(Settings):
         if self.is_local:
             return self.folder(project_dir).as_uri()
         url = urlsplit(self.url)
-        query = dict(parse_qsl(url.query))
-        if url.scheme == "s3":
-            query |= {"region": self.region} if self.region else {}
-            if endpoint := self._s3_endpoint(environ):
-                # Pulumi ignores AWS_ENDPOINT_URL, and would look up real S3.
-                query |= {"endpoint": endpoint, "s3ForcePathStyle": "true"}
+        if url.scheme != "s3":
+            return self.url
+        bucket = s3.locate(self.url, self.region, environ)
+        query = {name: value for name, value in parse_qsl(url.query) if name not in _SETTLED_HERE}
+        query["region"] = bucket.region
+        if bucket.endpoint:
+            query |= {"endpoint": bucket.endpoint, "s3ForcePathStyle": "true"}
         return url._replace(query=urlencode(query)).geturl()
 
     def terraform_backend(self, key: str, project_dir: Path, environ: Mapping[str, str]) -> dict[str, Any]:
         if self.is_local:
             return {"local": {"path": str(local_state_file(key, project_dir, environ))}}
         url = urlsplit(self.url)
-        query = dict(parse_qsl(url.query))
         path = f"{url.path}/terraform/{key}".lstrip("/")
         if url.scheme == "gs":
             return {"gcs": {"bucket": url.netloc, "prefix": path}}
         if url.scheme == "azblob":
-            account = query.get("storage_account") or environ.get("AZURE_STORAGE_ACCOUNT")
-            blob = {"storage_account_name": account, "container_name": url.netloc, "key": f"{path}.tfstate"}
-            return {"azurerm": {**blob, "use_azuread_auth": "ARM_ACCESS_KEY" not in environ}}
-        endpoint, role = self._s3_endpoint(environ), self.assume_role
-        return {
-            "s3": {
-                "bucket": url.netloc,
-                "key": f"{path}.tfstate",
-                "region": self.region or query.get("region"),
-                "profile": query.get("profile"),
-                "use_lockfile": True,
-                "assume_role": role and {"role_arn": role.arn, "external_id": role.external_id},
-                "endpoints": endpoint and {"s3": endpoint},
-                "use_path_style": True if endpoint else None,
-            }
+            return {"azurerm": Container(self.url, environ).backend(f"{path}.tfstate")}
+        (region, endpoint), role = s3.locate(self.url, self.region, environ), self.assume_role
+        settings = {
+            "bucket": url.netloc,
+            "key": f"{path}.tfstate",
+            "region": region,
+            "profile": self.profile,
+            "use_lockfile": True,
+            "assume_role": role and {"role_arn": role.arn, "external_id": role.external_id},
+            "endpoints": endpoint and {"s3": endpoint},
         }
-
-    def _s3_endpoint(self, environ: Mapping[str, str]) -> str | None:
-        given = dict(parse_qsl(urlsplit(self.url).query)).get("endpoint")
-        return given or environ.get("AWS_ENDPOINT_URL_S3") or environ.get("AWS_ENDPOINT_URL")
+        return {"s3": settings | dict.fromkeys(_FOR_OTHER_SERVERS if endpoint else (), True)}
 
 
 def local_state_file(key: str, project_dir: Path, environ: Mapping[str, str]) -> Path:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -12,15 +11,16 @@ from pulumi import automation
 from pulumi.automation._stack import StackInitMode
 from semver import VersionInfo
 
-from bridge.toolchain import PULUMI, require, version_of
+from bridge.toolchain import PULUMI, require
 from stacks.engine.command import Pulumi
+from stacks.engine.releases import AUTOMATION_DIALECT
 
 
 class _Command(automation.PulumiCommand):
     def __init__(self, cli: Pulumi) -> None:
         self._cli = cli
         self.command = str(require(PULUMI))
-        self.version = VersionInfo.parse(version_of(require(PULUMI)))
+        self.version = VersionInfo.parse(AUTOMATION_DIALECT)
 
     def run(
         self,
@@ -30,7 +30,7 @@ class _Command(automation.PulumiCommand):
         on_output: Callable[[str], Any] | None = None,
         on_error: Callable[[str], Any] | None = None,
     ) -> automation.CommandResult:
-        cli = replace(self._cli, environ={**self._cli.environ, **additional_env})
+        cli = self._cli.with_variables(additional_env)
         return automation.CommandResult(stdout=cli.run(args), stderr="", code=0)
 
 

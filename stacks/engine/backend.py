@@ -1,23 +1,24 @@
-"""The environment in which Pulumi reaches a stack's state and its secrets."""
+"""The environment in which Pulumi reaches a stack's state."""
 
 import json
-import os
-import secrets
 import shlex
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
-from bridge.errors import BridgeError
+from bridge import entra
 from bridge.files import private_dir, write_atomically
 from bridge.run import for_pulumi_alone
+from bridge.terraform import s3
+from bridge.terraform.azblob import Container
 from bridge.terraform.store import StateStore
 from bridge.toolchain import SHORT_LIVED_GO
+from stacks.engine.command import Pulumi
 
-PASSPHRASE, PASSPHRASE_FILE = "PULUMI_CONFIG_PASSPHRASE", "PULUMI_CONFIG_PASSPHRASE_FILE"
 QUIET = {"PULUMI_SKIP_UPDATE_CHECK": "true", "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true"}
+TOKEN_RENEWAL_SECONDS = 120
+"""GitHub's OIDC tokens last five minutes."""
 
 _AWS_IDENTITY = (
     "AWS_ACCESS_KEY_ID",
@@ -29,61 +30,66 @@ _AWS_IDENTITY = (
     "AWS_WEB_IDENTITY_TOKEN_FILE",
     "AWS_ROLE_ARN",
 )
+_SIGNS_IN = {"sso_session", "sso_start_url", "login_session", "role_arn"}
+"""Settings of a profile whose credentials come from a service. Which of them Pulumi knows varies."""
+
+Variables = dict[str, str | None]
 
 
-def pulumi_environ(store: StateStore, project_dir: Path, base: Mapping[str, str]) -> dict[str, str]:
+def pulumi_for(store: StateStore, project_dir: Path, base: Mapping[str, str], work_dir: Path) -> Pulumi:
     environ = {**base, **QUIET, "PULUMI_BACKEND_URL": store.pulumi_backend(project_dir, base)}
-    if not in_pulumi_cloud(store):
-        environ["PULUMI_HOME"] = str(private_dir(project_dir / ".stacks" / "pulumi" / "home"))
-    own: dict[str, str | None] = {name: base.get(name, value) for name, value in SHORT_LIVED_GO.items()}
-    if store.assume_role and store.url.startswith("s3://"):
-        own |= _as_role(store, project_dir)
-    return for_pulumi_alone(environ, own)
+    if not store.in_pulumi_cloud:
+        environ["PULUMI_HOME"] = str(private_dir(work_dir / "home"))
+    own: Variables = {name: base.get(name, value) for name, value in SHORT_LIVED_GO.items()}
+    if store.url.startswith("s3://"):
+        bucket = s3.locate(store.url, store.region, base)
+        environ[s3.FOUND_VARIABLE] = json.dumps([store.url, *bucket])
+        own |= _for_s3(store, bucket, base, work_dir)
+    if store.url.startswith("azblob://"):
+        own |= Container(store.url, base).for_pulumi()
+        if own.get("AZURE_CLIENT_ID") and not own.get("AZURE_CLIENT_SECRET") and entra.is_on("OIDC", base):
+            token = _OidcTokenFile(work_dir / f"azure-token-{own['AZURE_CLIENT_ID']}", base)
+            own["AZURE_FEDERATED_TOKEN_FILE"] = str(token.path)
+            return Pulumi(for_pulumi_alone(environ, own), work_dir, renew_credentials=token.renew)
+    return Pulumi(for_pulumi_alone(environ, own), work_dir)
 
 
-def in_pulumi_cloud(store: StateStore) -> bool:
-    return (store.pulumi_url or "").startswith(("https://", "http://"))
-
-
-def with_passphrase(environ: Mapping[str, str], store: StateStore, project_dir: Path) -> dict[str, str]:
-    """Local state gets a passphrase of its own, kept beside it, unless the user has one."""
-    given = bool(environ.get(PASSPHRASE) or environ.get(PASSPHRASE_FILE))
-    if store.secrets_provider not in (None, "passphrase") or in_pulumi_cloud(store):
-        return dict(environ)
-    if not store.is_local or store.pulumi_url:
-        if not given:
-            raise BridgeError(
-                f"Secrets in remote state are encrypted. Set {PASSPHRASE} or {PASSPHRASE_FILE}, "
-                "or name a `secretsProvider` under `state`."
-            )
-        return dict(environ)
-    folder = private_dir(store.folder(project_dir))
-    file = folder / "passphrase"
-    with FileLock(folder / "passphrase.lock"):
-        if not file.exists() and not given:
-            if any(folder.glob(".pulumi/stacks/*/*.json")):
-                raise BridgeError(
-                    f"The state in {folder} was made with your own passphrase. Set {PASSPHRASE}."
-                )
-            write_atomically(file, secrets.token_urlsafe(32).encode())
-    return using_passphrase_file(environ, file) if file.exists() else dict(environ)
-
-
-def using_passphrase_file(environ: Mapping[str, str], file: Path) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if name != PASSPHRASE} | {
-        PASSPHRASE_FILE: str(file)
-    }
-
-
-def _as_role(store: StateStore, project_dir: Path) -> dict[str, str | None]:
+def _for_s3(store: StateStore, bucket: s3.Bucket, base: Mapping[str, str], work_dir: Path) -> Variables:
     """Pulumi has no setting for a role. A credential process outlasts a token's hour, unlike variables."""
-    assert store.assume_role is not None
-    role = [store.assume_role.arn, store.region or "", store.assume_role.external_id or ""]
-    command = shlex.join([sys.executable, "-m", "stacks.engine.state_role"])
-    config = project_dir / ".stacks" / "pulumi" / "aws-config"
-    write_atomically(config, f"[profile stacks-state]\ncredential_process = {command}\n".encode())
-    return dict.fromkeys(_AWS_IDENTITY) | {
-        "AWS_CONFIG_FILE": os.fspath(config),
-        "AWS_PROFILE": "stacks-state",
-        "STACKS_STATE_ROLE": json.dumps(role),
+    profile, role = s3.profile_of(store.url, base), store.assume_role
+    for_kms = {
+        "AWS_REGION": profile.region or bucket.region,
+        "AWS_ENDPOINT_URL_KMS": profile.endpoints["kms"],
     }
+    signs_in = profile.settings.keys() & _SIGNS_IN and "AWS_ACCESS_KEY_ID" not in base
+    if not (role or signs_in or store.profile):
+        return for_kms
+    command = shlex.join([sys.executable, "-P", "-m", "stacks.engine.state_credentials"])
+    config = work_dir / "aws-config"
+    write_atomically(config, f"[profile stacks-state]\ncredential_process = {command}\n".encode())
+    login = [store.profile, bucket.region, role and role.arn, role and role.external_id]
+    return {
+        **dict.fromkeys(_AWS_IDENTITY),
+        **for_kms,
+        "AWS_CONFIG_FILE": str(config),
+        "AWS_PROFILE": "stacks-state",
+        "STACKS_STATE_LOGIN": json.dumps(login),
+    }
+
+
+class _OidcTokenFile:
+    """Pulumi reads an OIDC token only from a file, and again whenever its access token has ended."""
+
+    def __init__(self, path: Path, environ: Mapping[str, str]) -> None:
+        self.path, self._environ = path, environ
+        self._due: float | None = None
+
+    def renew(self) -> None:
+        first = self._due is None
+        if self._due is None or time.monotonic() >= self._due:
+            self._due = time.monotonic() + TOKEN_RENEWAL_SECONDS
+            try:
+                write_atomically(self.path, entra.oidc_token(self._environ).encode())
+            except OSError:
+                if first:  # Later, Pulumi is at work and may well finish without it.
+                    raise

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from bridge.plugin.handler import PACKAGE, Stored, type_token
 from bridge.plugin.wire import from_plain
@@ -44,6 +44,16 @@ class Resource:
 class Checkpoint:
     deployment: dict[str, Any] = field(default_factory=dict)
     exists: bool = True
+    format: dict[str, Any] = field(default_factory=dict)
+    """The `version` and `features` with which the deployment must be imported."""
+
+    @classmethod
+    def of(cls, document: dict[str, Any]) -> Self:
+        """From a checkpoint's file, or from what `pulumi stack export` prints."""
+        deployment = document.get("deployment") or document.get("checkpoint", {}).get("latest") or {}
+        return cls(
+            deployment, format={key: document[key] for key in document.keys() & {"version", "features"}}
+        )
 
     @property
     def resources(self) -> list[Resource]:
@@ -64,6 +74,12 @@ class Checkpoint:
     def interrupted(self) -> bool:
         """Whether operations are in flight, or were when their run died."""
         return bool(self._pending)
+
+    @property
+    def secrets_provider(self) -> str | None:
+        """A URL, `passphrase`, or `service` for Pulumi Cloud's own. None until the first update."""
+        provider = self.deployment.get("secrets_providers") or {}
+        return provider["state"]["url"] if provider.get("type") == "cloud" else provider.get("type")
 
     @property
     def stack_settings(self) -> dict[str, str]:

@@ -6,7 +6,7 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bridge.errors import BridgeError
@@ -38,9 +38,14 @@ class Pulumi:
     work_dir: Path
     on_start: Callable[[ProcessId], None] = lambda _: None
     on_tick: Callable[[], None] = lambda: None
+    renew_credentials: Callable[[], None] = lambda: None
+
+    def with_variables(self, variables: Mapping[str, str]) -> "Pulumi":
+        return replace(self, environ={**self.environ, **variables})
 
     def run(self, arguments: Sequence[str]) -> str:
         """What it printed on stdout."""
+        self.renew_credentials()
         with (
             tempfile.TemporaryFile("w+", encoding="utf-8") as out,
             tempfile.TemporaryFile("w+", encoding="utf-8") as err,
@@ -61,6 +66,7 @@ class Pulumi:
                 time.sleep(POLL_SECONDS)
                 running = process.poll() is None
                 self.on_tick()
+                self.renew_credentials()
             out.seek(0)
             err.seek(0)
             if process.returncode < 0:

@@ -19,6 +19,7 @@ from bridge.files import private_dir, write_atomically
 from bridge.processes import ProcessId, age
 
 _PULUMI_LOCK = re.compile(r"created by (?P<user>.*?)@(?P<host>\S+) \(pid (?P<pid>\d+)\) at (?P<time>\S+)")
+_CLOUD_CONFLICT = "[409] Conflict: Another update is currently in progress"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,14 @@ class Holder:
     since: datetime
 
     @classmethod
+    def in_pulumi_cloud(cls) -> Self:
+        """It does not say whose update it is."""
+        return cls("", "", 0, datetime.now(UTC))
+
+    @classmethod
     def named_in(cls, pulumi_output: str) -> Self | None:
+        if _CLOUD_CONFLICT in pulumi_output:
+            return cls.in_pulumi_cloud()
         found = _PULUMI_LOCK.search(pulumi_output)
         return found and cls(
             found["user"], found["host"], int(found["pid"]), datetime.fromisoformat(found["time"])
@@ -44,6 +52,8 @@ class Holder:
         return process.alive and process.started <= self.since.timestamp() + 2
 
     def __str__(self) -> str:
+        if not self.host:
+            return "an update that is in progress in Pulumi Cloud"
         return f"{self.user}@{self.host} (pid {self.pid}) for {age(self.since)}"
 
 

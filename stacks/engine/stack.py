@@ -13,10 +13,11 @@ from typing import Any
 
 import yaml
 
+from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
 from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder
 from bridge.terraform.store import STATE_DIR_VARIABLE, StateStore
-from stacks.engine import backend
+from stacks.engine import backend, encryption, releases
 from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.command import Pulumi, PulumiError
 from stacks.engine.locks import Claim, Holder, Locked
@@ -37,29 +38,31 @@ class ClusterStack:
         self.claim = Claim(project_dir / ".stacks" / "claims" / f"{name}.json")
 
     def checkpoint(self, *, with_secrets: bool = False) -> Checkpoint:
-        if self._folder:
-            # Much quicker than starting Pulumi to be told the same.
-            file = self._folder / f"{self.name}.json"
-            if file.exists() and not with_secrets:
-                return Checkpoint(json.loads(file.read_bytes())["checkpoint"].get("latest") or {})
-            if not file.exists() and not file.with_suffix(".json.gz").exists():
-                return Checkpoint(exists=False)
+        # A local file is much quicker than starting Pulumi to be told the same.
+        files = self._local_checkpoints.get(self.name, [])
+        if self._folder and not files:
+            return Checkpoint(exists=False)
+        if [each.suffix for each in files] == [".json"] and not with_secrets:
+            return Checkpoint.of(json.loads(files[0].read_bytes()))
         try:
-            exported = self._cli.run(
-                ["stack", "export", *["--show-secrets"] * with_secrets, "--stack", self.name]
-            )
+            exported = self._looking.run(["stack", "export", *["--show-secrets"] * with_secrets, *self._flag])
         except PulumiError as error:
-            if "no stack named" in error.output:
-                return Checkpoint(exists=False)
-            raise
-        return Checkpoint(json.loads(exported)["deployment"] or {})
+            if "no stack named" not in error.output and releases.UNMARKED_STORE not in error.output:
+                if with_secrets:
+                    self._require_passphrase(self.checkpoint())
+                raise
+            if files:
+                raise BridgeError(
+                    f"this Pulumi cannot read {files[0]}. Use {releases.OLDEST_WITH_ZSTANDARD} or later."
+                ) from None
+            return Checkpoint(exists=False)
+        return Checkpoint.of(json.loads(exported))
 
     def deployed_stacks(self) -> list[str]:
         """The names of the project's stacks in this store. One may have been emptied since."""
         if self._folder:
-            return [each.stem for each in self._folder.glob("*.json")]
-        listed = json.loads(self._cli.run(["stack", "ls", "--json"]))
-        return [each["name"] for each in listed if each.get("resourceCount")]
+            return list(self._local_checkpoints)
+        return [name for name, each in self._listing().items() if each.get("resourceCount")]
 
     def preview(
         self, program: Program, run: RunFolder, listener: Listener, *, refresh: bool = False
@@ -71,20 +74,22 @@ class ClusterStack:
             if event.resource_pre_event and event.resource_pre_event.metadata.op.value == "delete":
                 deleted.append(event.resource_pre_event.metadata.urn)
 
-        checkpoint, cli = self.checkpoint(), self._cli
+        checkpoint, cli, name = self.checkpoint(), self._cli, self._full_name
         if checkpoint.exists:
             self._write_settings(checkpoint)
         else:
-            cli = self._scratch_backend(run.path / "scratch")
-        _open(_following(cli, run, listener), self.name).preview(
+            cli, name = self._scratch_backend(run.path / "scratch"), self.name
+        if provider := self._provider_to_move_to(checkpoint):
+            listener(Event(kind="warning", module="", text=f"`up` will encrypt its secrets with {provider}."))
+        _open(_following(cli, run, listener), name).preview(
             program=program, refresh=refresh or None, on_event=note_delete
         )
         return deleted
 
     def create(self) -> None:
         self._write_settings(Checkpoint(exists=False))  # Those of an earlier stack would not fit.
-        provider = ["--secrets-provider", self.store.secrets_provider] if self.store.secrets_provider else []
-        self._cli.run(["stack", "init", self.name, "--no-select", *provider])
+        provider = ["--secrets-provider", self._secrets_provider] if self._secrets_provider else []
+        self._cli.run(["stack", "init", self._full_name, "--no-select", *provider])
 
     def up(self, program: Program, run: RunFolder, listener: Listener, **options: Any) -> None:
         self._update(run, listener, lambda stack: stack.up(program=program, **options))
@@ -93,26 +98,30 @@ class ClusterStack:
         self._update(run, listener, lambda stack: stack.destroy())
 
     def lock_holder(self) -> Holder | None:
-        """Pulumi tells only by refusing an operation, so ask for one that would do nothing."""
-        root = f"urn:pulumi:{self.name}::{self.project}::pulumi:pulumi:Stack::{self.project}-{self.name}"
-        try:
-            self._cli.run(["refresh", "--preview-only", "--target", root, "--stack", self.name])
-        except PulumiError as error:
-            return Holder.named_in(error.output)
+        """Of a stack that exists. Outside Pulumi Cloud, Pulumi tells only by refusing a command."""
+        if self.store.in_pulumi_cloud:
+            return Holder.in_pulumi_cloud() if self._listing()[self.name].get("updateInProgress") else None
+        with tempfile.TemporaryDirectory(dir=self._cli.work_dir) as folder:
+            try:
+                self._with_scratch_settings(Path(folder)).run(releases.lock_probe(self.name))
+            except PulumiError as error:
+                if (holder := Holder.named_in(error.output)) is None and "already exists" not in error.output:
+                    raise
+                return holder
         return None
 
     def release_lock(self) -> None:
-        self._cli.run(["cancel", "--yes", "--stack", self.name])
+        self._cli.run(["cancel", "--yes", *self._flag])
 
     def mend(self, half_deleted: Collection[str] = ()) -> None:
-        deployment = self.checkpoint().mended(half_deleted)
+        checkpoint = self.checkpoint()
         with (
             tempfile.NamedTemporaryFile("w", dir=self._cli.work_dir, encoding="utf-8") as file,
             self._locking(),
         ):
-            json.dump({"version": 3, "deployment": deployment}, file)
+            json.dump({**checkpoint.format, "deployment": checkpoint.mended(half_deleted)}, file)
             file.flush()
-            self._cli.run(["stack", "import", "--file", file.name, "--stack", self.name])
+            self._cli.run(["stack", "import", "--file", file.name, *self._flag])
 
     def select_in_project(self) -> None:
         """Make this the stack of plain `pulumi` in the project's own folder, as `pulumi stack init` would."""
@@ -126,11 +135,42 @@ class ClusterStack:
             return None
         return self.store.folder(self.project_dir) / ".pulumi" / "stacks" / self.project
 
+    @property
+    def _local_checkpoints(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for file in sorted(self._folder.glob("*")) if self._folder else ():
+            if named := releases.CHECKPOINT_FILE.fullmatch(file.name):
+                found.setdefault(named["stack"], []).append(file)
+        return found
+
+    @property
+    def _full_name(self) -> str:
+        return (
+            f"{self.store.organization}/{self.project}/{self.name}" if self.store.organization else self.name
+        )
+
+    @property
+    def _flag(self) -> list[str]:
+        return ["--stack", self._full_name]
+
     @cached_property
     def _cli(self) -> Pulumi:
-        environ = backend.with_passphrase(self.environ, self.store, self.project_dir)
+        environ = encryption.with_passphrase(self.environ, self.store, self.project_dir)
         work_dir = self._workspace(self.project_dir / ".stacks" / "pulumi")
-        return Pulumi(backend.pulumi_environ(self.store, self.project_dir, environ), work_dir)
+        return backend.pulumi_for(self.store, self.project_dir, environ, work_dir)
+
+    @property
+    def _looking(self) -> Pulumi:
+        return self._cli.with_variables(releases.WRITING_NOTHING)
+
+    @cached_property
+    def _secrets_provider(self) -> str | None:
+        return encryption.provider_of(self.store, self.environ)
+
+    def _listing(self) -> dict[str, dict[str, Any]]:
+        only = ["--organization", self.store.organization] if self.store.organization else []
+        listed = json.loads(self._looking.run(["stack", "ls", "--json", *only]))
+        return {each["name"].rpartition("/")[2] if only else each["name"]: each for each in listed}
 
     def _workspace(self, folder: Path) -> Path:
         settings = yaml.safe_dump({"name": self.project, "runtime": "python"})
@@ -139,14 +179,32 @@ class ClusterStack:
 
     def _write_settings(self, checkpoint: Checkpoint) -> None:
         """From the state itself, so that two checkouts need nothing else in common."""
-        file = self._cli.work_dir / f"Pulumi.{self.name}.yaml"
-        write_atomically(file, yaml.safe_dump(checkpoint.stack_settings).encode())
+        self._require_passphrase(checkpoint)
+        settings, wanted = checkpoint.stack_settings, self._secrets_provider
+        if checkpoint.exists and checkpoint.secrets_provider is None and wanted not in (None, "passphrase"):
+            settings = {"secretsprovider": str(wanted)}  # Before 3.135, `stack init` records none.
+        write_atomically(self._cli.work_dir / f"Pulumi.{self.name}.yaml", yaml.safe_dump(settings).encode())
 
-    def _scratch_backend(self, folder: Path) -> Pulumi:
+    def _require_passphrase(self, checkpoint: Checkpoint) -> None:
+        if checkpoint.secrets_provider == "passphrase" and not encryption.has_passphrase(self._cli.environ):
+            then = " One `up` with it moves them to the `secretsProvider`." * bool(self._secrets_provider)
+            raise BridgeError(
+                f"its secrets are encrypted with a passphrase. Set {encryption.PASSPHRASE}.{then}"
+            )
+
+    def _provider_to_move_to(self, checkpoint: Checkpoint) -> str | None:
+        recorded, wanted = checkpoint.secrets_provider, self._secrets_provider
+        is_url = wanted and ("://" in wanted or wanted == "passphrase")
+        return wanted if recorded and wanted and is_url and not encryption.is_same(recorded, wanted) else None
+
+    def _with_scratch_settings(self, folder: Path) -> Pulumi:
         work_dir = self._workspace(folder)
         write_atomically(folder / "passphrase", secrets.token_urlsafe().encode())
-        environ = backend.using_passphrase_file(self._cli.environ, folder / "passphrase")
-        cli = Pulumi({**environ, "PULUMI_BACKEND_URL": folder.as_uri()}, work_dir)
+        environ = encryption.using_passphrase_file(self._cli.environ, folder / "passphrase")
+        return replace(self._cli, environ=environ, work_dir=work_dir)
+
+    def _scratch_backend(self, folder: Path) -> Pulumi:
+        cli = self._with_scratch_settings(folder).with_variables({"PULUMI_BACKEND_URL": folder.as_uri()})
         cli.run(["stack", "init", self.name, "--no-select"])
         return cli
 
@@ -160,7 +218,10 @@ class ClusterStack:
             self._recover(listener)
         cli = replace(_following(self._cli, run, listener), on_start=self.claim.record_engine)
         with self._locking():
-            operation(_open(cli, self.name))
+            if provider := self._provider_to_move_to(checkpoint):
+                listener(Event(kind="progress", module="", text=f"encrypting its secrets with {provider}"))
+                cli.run(["stack", "change-secrets-provider", provider, *self._flag])
+            operation(_open(cli, self._full_name))
         self.claim.record_engine(None)
 
     def _recover(self, listener: Listener) -> None:
@@ -204,4 +265,4 @@ def _following(cli: Pulumi, run: RunFolder, listener: Listener) -> Pulumi:
             seen += len(line) + 1
             listener(Event.model_validate_json(line))
 
-    return replace(cli, environ={**cli.environ, RUN_DIR_VARIABLE: str(run.path)}, on_tick=read_events)
+    return replace(cli.with_variables({RUN_DIR_VARIABLE: str(run.path)}), on_tick=read_events)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bridge import entra
 from bridge.changes import Approval
 from bridge.errors import Refused
 from bridge.plugin.call import STOPPED
@@ -79,6 +80,11 @@ def _update(
     session, cluster, stack = operation.session, operation.cluster, operation.stack
     operation.options = operation.options.model_copy(update={"approval": approval})
     program = operation.program(upstream)
+    if (left := entra.seconds_left(entra.renewing(stack.environ))) is not None:
+        operation.warn(
+            f"ARM_OIDC_TOKEN ends in {max(left, 0) / 60:.0f} minutes and cannot be renewed, "
+            "so a longer run would fail halfway. Let the job ask for tokens, as docs/ci.md shows."
+        )
     is_new = not stack.checkpoint().exists
     if is_new:
         _refuse_lost_stack(session, cluster)

@@ -96,11 +96,8 @@ class Operation:
         if was is None or self.cluster.sandbox:
             return
         store = self.stack.store
-        moved = (was.project, was.state.url, was.state.pulumi_url) != (
-            project,
-            store.url,
-            store.pulumi_url,
-        )
+        where = ("url", "pulumi_url", "organization")
+        moved = was.project != project or any(getattr(was.state, key) != getattr(store, key) for key in where)
         if moved and not self.stack.checkpoint().resources:
             raise Refused(
                 f'it is deployed as project "{was.project}" with its state in {was.state.url}, and '

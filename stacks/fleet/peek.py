@@ -1,5 +1,6 @@
 """Read a state store's files without starting Pulumi or tofu, where that is simple to get right."""
 
+import glob
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ class Peek(Protocol):
 
     def read(self, key: str) -> bytes: ...
 
-    def has_any(self, folder: str) -> bool: ...
+    def keys(self, prefix: str) -> list[str]: ...
 
 
 def peek_at(store: StateStore, project_dir: Path, environ: Mapping[str, str]) -> Peek:
@@ -46,8 +47,8 @@ class _Folder:
     def read(self, key: str) -> bytes:
         return (self.path / key).read_bytes()
 
-    def has_any(self, folder: str) -> bool:
-        return any((self.path / folder).glob("*"))
+    def keys(self, prefix: str) -> list[str]:
+        return [str(each.relative_to(self.path)) for each in self.path.glob(f"{glob.escape(prefix)}*")]
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,10 @@ class _Bucket:
         with _explained():
             return bytes(self.client.get_object(Bucket=self.name, Key=self.prefix + key)["Body"].read())
 
-    def has_any(self, folder: str) -> bool:
+    def keys(self, prefix: str) -> list[str]:
         with _explained():
-            listed = self.client.list_objects_v2(
-                Bucket=self.name, Prefix=f"{self.prefix}{folder}/", MaxKeys=1
-            )
-        return "Contents" in listed
+            listed = self.client.list_objects_v2(Bucket=self.name, Prefix=self.prefix + prefix)
+        return [each["Key"].removeprefix(self.prefix) for each in listed.get("Contents", ())]
 
 
 @cache

@@ -99,6 +99,14 @@ class Session:
             raise Refused(
                 "it is a real cluster, and this shell has `stacks sandbox env` loaded. Use another shell."
             )
+        if (
+            cluster.azure
+            and store.url.startswith("azblob://")
+            and (cluster.azure.client_id or "ARM_CLIENT_ID" in environ)
+        ):
+            # The providers are given these as settings, which the state's backend does not see.
+            ids = {"ARM_TENANT_ID": cluster.azure.tenant_id, "ARM_CLIENT_ID": cluster.azure.client_id}
+            environ = {name: value for name, value in ids.items() if value} | environ
         return ClusterStack(self.config.project, cluster.id, self.config.dir, store, environ)
 
     def is_gone(self, cluster: ClusterConfig) -> bool:

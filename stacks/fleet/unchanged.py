@@ -26,6 +26,7 @@ from stacks.config import ClusterConfig
 from stacks.config.graph import references_in
 from stacks.config.lockfile import LockFile
 from stacks.engine.checkpoint import Checkpoint, Resource
+from stacks.engine.releases import CHECKPOINT_FILE
 from stacks.fleet.peek import peek_at
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
@@ -130,12 +131,13 @@ class Footprint:
     def _read_results(self) -> tuple[Checkpoint, Digests]:
         stack = self._stack
         store = peek_at(stack.store, stack.project_dir, stack.environ)
-        saved = store.read(f".pulumi/stacks/{stack.project}/{stack.name}.json")
-        if stack.claim.last_engine or store.has_any(
-            f".pulumi/locks/organization/{stack.project}/{stack.name}"
-        ):
+        key = f".pulumi/stacks/{stack.project}/{stack.name}.json"
+        if any(map(CHECKPOINT_FILE.fullmatch, store.keys(f"{key}."))):
+            raise _Doubt("Pulumi's state is compressed.")
+        saved = store.read(key)
+        if stack.claim.last_engine or store.keys(f".pulumi/locks/organization/{stack.project}/{stack.name}/"):
             raise _Doubt("another run is at work, or the last one did not finish.")
-        checkpoint = Checkpoint(json.loads(saved)["checkpoint"].get("latest") or {})
+        checkpoint = Checkpoint.of(json.loads(saved))
         if any(
             each.record.get("initErrors") or each.record.get("outputs", {}).get("drifted")
             for each in checkpoint.resources

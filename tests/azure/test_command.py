@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from azure import identity
 
+from bridge import entra
 from bridge.kube.kubeconfig import locate
 from components.azure.command import sign_in
 from components.azure.identity import caller
@@ -33,7 +34,7 @@ GONE = (
     ],
 )
 def test_the_providers_variables_choose_the_credential(environ, kind):
-    assert type(sign_in.credential(TENANT, None, "https://login.invalid", environ)) is kind
+    assert type(entra.credential(TENANT, None, "https://login.invalid", environ)) is kind
 
 
 def test_a_government_cluster_has_its_own_endpoints():

@@ -10,13 +10,14 @@ from azure.core.exceptions import ResourceNotFoundError
 from azure.core.pipeline.policies import BearerTokenCredentialPolicy, RetryPolicy
 from azure.core.rest import HttpRequest
 
+from bridge import entra
 from components.azure.command import sign_in
 
 
 class ResourceManager:
     def __init__(self, tenant_id: str, client_id: str | None, environment: str) -> None:
         endpoints = sign_in.endpoints(environment, os.environ)
-        self._credential = sign_in.credential(tenant_id, client_id, endpoints.login, os.environ)
+        self._credential = entra.credential(tenant_id, client_id, endpoints.login, os.environ)
         self._scope = f"{endpoints.resource_manager}/.default"
         self._client: PipelineClient[Any, Any] = PipelineClient(
             endpoints.resource_manager,
@@ -27,7 +28,7 @@ class ResourceManager:
         request = HttpRequest(
             method, self._client.format_url(path), params={"api-version": version}, json=body
         )
-        reply = self._client.send_request(request, connection_timeout=sign_in.TIMEOUT)
+        reply = self._client.send_request(request, connection_timeout=entra.TIMEOUT)
         if reply.status_code == 404:
             raise ResourceNotFoundError(response=reply)
         reply.raise_for_status()

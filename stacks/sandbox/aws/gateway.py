@@ -51,6 +51,9 @@ class Gateway:
             return await self._eks.handle(caller, request)
         if caller.service == "s3":
             return await backend.forward(request)  # Objects are never rewritten.
+        if caller.service == "kms":
+            # Go's SDK loses a reply that comes before it is done sending, and Pulumi's does not retry.
+            await asyncio.sleep(0.1)
         return self._missing.handle(caller, request) or await _forward_translated(caller, request)
 
 

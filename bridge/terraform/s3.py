@@ -1,0 +1,101 @@
+"""Where a state bucket is. Tofu would ignore a profile's region, and Pulumi its endpoint."""
+
+import json
+import threading
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+from bridge.errors import BridgeError
+
+FOUND_VARIABLE = "STACKS_STATE_BUCKET"
+"""JSON: a URL and its `Bucket`, so that a plugin need not ask again."""
+_ANY_REGION = "us-east-1"
+
+_one_at_a_time = threading.Lock()
+
+
+class Bucket(NamedTuple):
+    region: str
+    endpoint: str | None
+
+
+class Profile(NamedTuple):
+    """What AWS's own configuration says, in the environment and in ~/.aws/config."""
+
+    name: str | None
+    settings: Mapping[str, Any]
+    region: str | None
+    endpoints: Mapping[str, str | None]
+    """Those of s3 and kms that are not AWS's own."""
+
+
+def profile_of(url: str, environ: Mapping[str, str]) -> Profile:
+    named = dict(parse_qsl(urlsplit(url).query)).get("profile")
+    with _one_at_a_time:
+        return _profile(named, frozenset(each for each in environ.items() if each[0].startswith("AWS_")))
+
+
+def locate(url: str, region: str | None, environ: Mapping[str, str]) -> Bucket:
+    found_for, *found = json.loads(environ.get(FOUND_VARIABLE, "[null]"))
+    if found_for == url:
+        return Bucket(*found)
+    parts, profile = urlsplit(url), profile_of(url, environ)
+    query = dict(parse_qsl(parts.query))
+    endpoint = query.get("endpoint") or profile.endpoints["s3"]
+    if endpoint and "://" not in endpoint:  # As Pulumi's manual writes it.
+        plain = "true" in (query.get("disableSSL"), query.get("disable_https"))
+        endpoint = f"{'http' if plain else 'https'}://{endpoint}"
+    with _one_at_a_time:
+        region = region or query.get("region") or _ask(parts.netloc, endpoint, profile.region or _ANY_REGION)
+    return Bucket(region, endpoint)
+
+
+@cache
+def _profile(named: str | None, variables: frozenset[tuple[str, str]]) -> Profile:
+    from botocore.configloader import load_config  # Slow to import.
+    from botocore.configprovider import ConfiguredEndpointProvider
+    from botocore.exceptions import ConfigNotFound, ConfigParseError
+
+    environ = dict(variables)
+    name = named or environ.get("AWS_PROFILE") or environ.get("AWS_DEFAULT_PROFILE")
+    try:
+        config = load_config(environ.get("AWS_CONFIG_FILE", "~/.aws/config"))
+    except ConfigNotFound:
+        config = {}
+    except ConfigParseError as error:
+        raise BridgeError(f"{error}.") from None
+    settings = config.get("profiles", {}).get(name or "default", {})
+    region = environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION") or settings.get("region")
+    endpoints = {
+        service: ConfiguredEndpointProvider(config, settings, service, environ).provide()
+        for service in ("s3", "kms")
+    }
+    return Profile(name, settings, region, endpoints)
+
+
+@cache
+def _ask(bucket: str, endpoint: str | None, usual: str) -> str:
+    """S3 tells a bucket's region even when it refuses the request, so this needs no credentials."""
+    from botocore import UNSIGNED
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.session import Session
+
+    config = Config(
+        signature_version=UNSIGNED,
+        connect_timeout=10,
+        retries={"max_attempts": 2},
+        s3={"addressing_style": "path"} if endpoint else {},
+    )
+    try:
+        session = Session({"profile": (None, None, None, None)})
+        reply = session.create_client("s3", usual, endpoint_url=endpoint, config=config).head_bucket(
+            Bucket=bucket
+        )
+    except ClientError as error:
+        reply = error.response
+    except (BotoCoreError, ValueError) as error:
+        raise BridgeError(f"cannot ask for the region of the bucket {bucket}: {error}") from None
+    return str(reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region") or usual)
