@@ -8,7 +8,7 @@ from bridge.toolchain import SHORT_LIVED_GO
 
 pytest_plugins = ["tests.support.module", "tests.support.project", "tests.support.sandbox"]
 
-LONGEST_FILES = ("azure/test_example.py", "test_demo.py", "bridge/test_signals.py")
+LONGEST_FILES = ("team/test_set_up.py", "azure/test_example.py", "test_demo.py", "bridge/test_signals.py")
 
 # Every program that a test starts is short-lived, the providers and API servers too.
 os.environ.update(SHORT_LIVED_GO)

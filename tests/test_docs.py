@@ -2,17 +2,26 @@
 
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import jsonschema
+import pulumi
 import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from bridge.toolchain import HELM, require
 from stacks.config import load
-from stacks.config.model import ClusterConfig, ProjectFile
+from stacks.config.model import ProjectFile
 from stacks.config.schema import stacks_schema
 from stacks.config.shape import fields_of
+from stacks.contract.dry_run import dry_run
+from stacks.operator.policy import Policy
+from stacks.operator.schemas import crd
+from stacks.sandbox.environment import install_clients
+from tests.support.sandbox import run
+from tests.team import registry
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
@@ -38,7 +47,7 @@ def validator():
 
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_a_yaml_example_is_valid(text, validator, tmp_path):
-    """A whole file is loaded, and a part of one meets the schema. Manifests have tests of their own."""
+    """A whole file is loaded, and a part of one meets its schema. One of no known kind fails."""
     for document in yaml.safe_load_all(text):
         if "project" in document and "clusters" in document:
             (tmp_path / "stacks.yaml").write_text(text, encoding="utf-8")
@@ -47,14 +56,53 @@ def test_a_yaml_example_is_valid(text, validator, tmp_path):
             validator.validate({"project": "example", **document})
         elif "chart" in document:
             validator.validate({"project": "example", "defaults": {"catalog": {"example": document}}})
-        elif document.keys() & fields_of(ClusterConfig).keys() and "apiVersion" not in document:
+        elif "apiVersion" in document:
+            jsonschema.validate(document, crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"])
+        elif "namespaces" in document:
+            whole = yaml.safe_load((ROOT / "examples/operator/values.yaml").read_text())
+            (namespace,) = whole["namespaces"].values()
+            parts = {name: namespace | each for name, each in document["namespaces"].items()}
+            Policy.model_validate(whole | {"namespaces": parts})
+        else:
             validator.validate({"project": "example", "clusters": {"dev": document}})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", blocks("python"))
-def test_a_python_example_compiles_and_its_imports_exist(text):
-    compile(text, "example", "exec")
-    exec("\n".join(re.findall(r"^(?:from|import) .*$", text, re.MULTILINE)), {})
+def test_a_python_example_runs(text, project):
+    """A Pulumi program is previewed under mocks, and anything else is run in a project."""
+    project.configure({"prod": {"labels": {"environment": "prod"}, "handoff": {"a": 1}}}, defaults={})
+    if "components" in text:
+        assert dry_run(lambda: exec(text, {}) or pulumi.Output.from_input(True), "example", "prod")
+        return
+    environ = {**project.environ, "PATH": f"{require(HELM).parent}:{project.environ['PATH']}"}
+    assert re.search(
+        "prod changed|name: orders", run(sys.executable, "-c", text, env=environ, cwd=project.path)
+    )
+
+
+@pytest.mark.slow
+def test_the_program_in_the_components_page_plans_under_plain_pulumi(project, emulator):
+    (text,) = (each.values[0] for each in blocks("python") if each.id.startswith("docs/components.md"))
+    project.write("__main__.py", text)
+    project.write("Pulumi.yaml", "{name: example, runtime: python}")
+    emulator.client("s3", "us-east-1", account="616161616161").create_bucket(Bucket="acme-state")
+    install_clients(kubectl=False)
+    with registry.cli_config(project.path / "tofurc") as tofurc:
+        environ = emulator.sandbox.environ(project.environ, "616161616161") | {
+            "TF_CLI_CONFIG_FILE": tofurc,
+            "HTTPS_PROXY": emulator.sandbox.aws_url,
+            "PULUMI_HOME": str(project.path / "home"),
+        }
+        run("pulumi", "stack", "init", "prod", env=environ, cwd=project.path)
+        plan = run("pulumi", "preview", env=environ, cwd=project.path)
+    for address in (
+        "aws_subnet.private[1]",
+        "aws_eks_cluster.this[0]",
+        "aws_sqs_queue.this[0]",
+        "app.karpenter",
+    ):
+        assert f"create {address}" in plan
 
 
 @pytest.mark.parametrize(

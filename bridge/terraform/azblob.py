@@ -56,7 +56,7 @@ class Container:
         """Variables that give Pulumi the same login. It has still to be given an OIDC token's file."""
         environ = self.environ
         variables = {_SHARED_SECRETS[name]: value for name, value in self.shared_secret.items()}
-        if not variables and "AZURE_CLIENT_ID" not in environ:
+        if not variables and not environ.get("AZURE_CLIENT_ID"):
             given = {
                 "AZURE_CLIENT_ID": entra.setting("CLIENT_ID", environ),
                 "AZURE_TENANT_ID": environ.get("ARM_TENANT_ID"),

@@ -1,6 +1,7 @@
 """The last thing that Terraform puts in an OpenShift cluster: the GitOps operator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pulumi
 
@@ -28,10 +29,10 @@ class OpenShiftGitOps(pulumi.ComponentResource):
         name: str,
         *,
         cluster: AroCluster,
-        gitops: GitOpsSettings | None = None,
+        gitops: GitOpsSettings | Mapping[str, Any] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        gitops = gitops or GitOpsSettings(root_app=False)
+        gitops = GitOpsSettings.model_validate(gitops or {"rootApp": False})
         refuse(name, engine_problems(gitops))
         super().__init__("gitops-bridge:azure:OpenShiftGitOps", name, None, opts)
         self.gitops = gitops.model_copy(update={"namespace": gitops.namespace or GITOPS_NAMESPACE})

@@ -1,6 +1,7 @@
 """The one Helm release that Terraform owns by default: the GitOps engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pulumi
 
@@ -24,12 +25,12 @@ class GitOpsBootstrap(pulumi.ComponentResource):
         name: str,
         *,
         cluster: Cluster,
-        gitops: GitOpsSettings | None = None,
+        gitops: GitOpsSettings | Mapping[str, Any] | None = None,
         role_arn: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("gitops-bridge:components:GitOpsBootstrap", name, None, opts)
-        gitops = gitops or GitOpsSettings()
+        gitops = GitOpsSettings.model_validate(gitops or {})
         self.resources = []
         if cluster.connection and gitops.install and gitops.engine in ENGINES:
             engine, chosen = ENGINES[gitops.engine], gitops.bootstrap

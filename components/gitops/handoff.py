@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import pulumi
 
@@ -24,6 +24,8 @@ from gitops import HandoffError, values_file
 from gitops.plan import Plan
 from gitops.text import to_json
 from gitops.validate import validate
+
+S = TypeVar("S", AppSettings, SecretSettings)
 
 
 class Bootstrap(Protocol):
@@ -67,9 +69,9 @@ class Handoff(pulumi.ComponentResource):
         cluster: Cluster,
         addons: Iterable[Addon] = (),
         custom: Mapping[str, Any] | None = None,
-        gitops: GitOpsSettings | None = None,
-        apps: Mapping[str, AppSettings] | None = None,
-        secrets: Mapping[str, SecretSettings] | None = None,
+        gitops: GitOpsSettings | Mapping[str, Any] | None = None,
+        apps: Mapping[str, AppSettings | Mapping[str, Any]] | None = None,
+        secrets: Mapping[str, SecretSettings | Mapping[str, Any]] | None = None,
         bootstrap: Bootstrap | None = None,
         hub: Hub | None = None,
         cluster_name: str | None = None,
@@ -78,8 +80,8 @@ class Handoff(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("gitops-bridge:components:Handoff", name, None, opts)
-        gitops, addons = gitops or GitOpsSettings(root_app=False), list(addons)
-        declared = declare(addons, apps or {}, gitops)
+        gitops, addons = GitOpsSettings.model_validate(gitops or {"rootApp": False}), list(addons)
+        declared = declare(addons, _each_as(AppSettings, apps), gitops)
         named = {key: value for key, value in (("name", cluster_name), ("environment", environment)) if value}
         self._draft = Draft(
             id=name,
@@ -88,7 +90,7 @@ class Handoff(pulumi.ComponentResource):
             custom=custom or {},
             releases=[each.release for each in declared],
             gitops=gitops,
-            secrets=_with_those_of(addons, secrets or {}),
+            secrets=_with_those_of(addons, _each_as(SecretSettings, secrets)),
             hub=hub,
         )
         self._outline = self._draft.plan(unsettled(self._draft.public))
@@ -220,6 +222,10 @@ class Handoff(pulumi.ComponentResource):
 
     def _after(self, resources: Sequence[Any]) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self, depends_on=list(resources))
+
+
+def _each_as(model: type[S], given: Mapping[str, Any] | None) -> dict[str, S]:
+    return {name: model.model_validate(each) for name, each in (given or {}).items()}
 
 
 def _with_those_of(

@@ -102,11 +102,13 @@ class Session:
         if (
             cluster.azure
             and store.url.startswith("azblob://")
-            and (cluster.azure.client_id or "ARM_CLIENT_ID" in environ)
+            and (cluster.azure.client_id or environ.get("ARM_CLIENT_ID"))
         ):
             # The providers are given these as settings, which the state's backend does not see.
             ids = {"ARM_TENANT_ID": cluster.azure.tenant_id, "ARM_CLIENT_ID": cluster.azure.client_id}
-            environ = {name: value for name, value in ids.items() if value} | environ
+            environ = environ | {
+                name: value for name, value in ids.items() if value and not environ.get(name)
+            }
         return ClusterStack(self.config.project, cluster.id, self.config.dir, store, environ)
 
     def is_gone(self, cluster: ClusterConfig) -> bool:

@@ -22,7 +22,14 @@ GITLAB = EXAMPLES / "gitlab" / "gitlab-ci.yml"
 
 @pytest.mark.slow
 def test_actionlint_finds_nothing():
-    assert run(install(Package("actionlint", "1.7.12")) / "bin" / "actionlint", *GITHUB, env=os.environ) == ""
+    actionlint = install(Package("actionlint", "1.7.12")) / "bin" / "actionlint"
+    newer_than_it = '-ignore=unexpected key "queue"'
+    assert run(actionlint, newer_than_it, *GITHUB, env=os.environ) == ""
+
+
+def test_the_workflows_fit_githubs_schema():
+    checker = [sys.executable, "-m", "check_jsonschema", "--builtin-schema=vendor.github-workflows"]
+    assert "ok" in run(*checker, *GITHUB, env=os.environ)
 
 
 def test_the_pipeline_fits_gitlabs_schema():
@@ -32,7 +39,7 @@ def test_the_pipeline_fits_gitlabs_schema():
 
 @pytest.mark.parametrize("file", [*GITHUB, GITLAB], ids=lambda each: each.name)
 def test_every_command_and_flag_exists(file):
-    commands = re.findall(r"(?<![.`])\bstacks ([^&>\n]+)", file.read_text())
+    commands = re.findall(r"(?<![.`=])\bstacks ([^&|>\n]+)", file.read_text())
     assert commands
     for name, *arguments in map(shlex.split, commands):
         flags = {

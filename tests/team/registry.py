@@ -11,11 +11,11 @@ from pathlib import Path
 from bridge.providers import mirror
 from tests.support.web import answering
 
-VERSIONS = {"eks": "21.19.0", "kms": "4.0.0"}
+VERSIONS = {"eks": "21.19.0", "kms": "4.0.0", "vpc": "6.6.0"}
 
 
 def folder_of(name):
-    """PUBLIC_MODULES names a folder with terraform-aws-eks and terraform-aws-kms, at those versions."""
+    """PUBLIC_MODULES names a folder with terraform-aws-eks, -kms and -vpc, at those versions."""
     public = os.environ.get("PUBLIC_MODULES")
     return Path(public, f"terraform-aws-{name}") if public else Path(__file__).with_name(name)
 

@@ -51,24 +51,27 @@ class Team:
         shutil.rmtree(checkout.path)
         return ran
 
-    def configure(self, version="1.33", *, prepared=True, tags=None):
+    def configure(self, version="1.33", *, prepared=True):
         checkout, served = self.clone(), self.kube.sandbox
-        shutil.copytree(Path(__file__).with_name("vpc"), checkout.path / "modules/vpc", dirs_exist_ok=True)
+        vpc = {
+            "cidr": "10.0.0.0/16",
+            "azs": ["us-west-2a", "us-west-2b"],
+            "private_subnets": ["10.0.0.0/24", "10.0.1.0/24"],
+            "public_subnets": ["10.0.100.0/24", "10.0.101.0/24"] if prepared else [],
+        }
         eks = {
             "name": "acme-prod",
             "kubernetes_version": version,
             "vpc_id": "${{ modules.vpc.vpc_id }}",
             "subnet_ids": "${{ modules.vpc.private_subnets }}",
             "include_oidc_root_ca_thumbprint": False,  # It would dial the issuer.
-            "tags": tags or {},
         }
         existing = {"existing": "${{ modules.eks.cluster_name }}"}
         groups = {"nodeSecurityGroupIds": ["${{ modules.eks.node_security_group_id }}"]}
-        subnets = {"public_subnet_tags": {"kubernetes.io/role/elb": "1"}}
         charts = {"repo": served.chart_repo_url}
         cluster = {
             "modules": {
-                "vpc": {"source": "./modules/vpc", "vars": subnets if prepared else {}},
+                "vpc": {"source": "terraform-aws-modules/vpc/aws", "version": "6.6.0", "vars": vpc},
                 "eks": {"source": "terraform-aws-modules/eks/aws", "version": "21.19.0", "vars": eks},
             },
             "aws": {"region": REGION, "accountId": ACCOUNT, "eks": existing | (groups if prepared else {})},

@@ -11,11 +11,16 @@ concurrency:
 
 jobs:
   preview:
-    if: github.event.pull_request.head.repo.full_name == github.repository
-    runs-on: ubuntu-latest
+    # Dependabot's runs get none of the repository's secrets.
+    if: github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]'
+    runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }} # It must reach each cluster's API.
     permissions:
       contents: read
       id-token: write
+    env:
+      ARM_USE_OIDC: ${{ vars.AZURE_READ_ONLY_CLIENT_ID != '' }}
+      ARM_CLIENT_ID: ${{ vars.AZURE_READ_ONLY_CLIENT_ID }}
+      ARM_TENANT_ID: ${{ vars.AZURE_TENANT_ID }}
     outputs:
       saved: ${{ steps.save.outcome }}
     steps:
@@ -27,7 +32,8 @@ jobs:
         with: {python-version: "3.13", cache: pip}
       - run: pip install --requirement requirements.txt
       - run: stacks validate && stacks check
-      - uses: aws-actions/configure-aws-credentials@v5
+      - if: vars.READ_ONLY_ROLE_ARN != ''
+        uses: aws-actions/configure-aws-credentials@v5
         with:
           role-to-assume: ${{ vars.READ_ONLY_ROLE_ARN }}
           aws-region: ${{ vars.AWS_REGION }}

@@ -8,10 +8,16 @@ default:
   before_script:
     - pip install --requirement requirements.txt
 
-.with-aws:
+# These jobs must reach each cluster's API. For a private one, add the `tags` of a runner in its network.
+.signed-in:
   id_tokens:
     AWS_ID_TOKEN:
       aud: sts.amazonaws.com
+    ARM_OIDC_TOKEN:
+      aud: api://AzureADTokenExchange
+  variables:
+    ARM_USE_OIDC: "true"
+    ARM_TENANT_ID: $AZURE_TENANT_ID
   before_script:
     - !reference [.stacks, before_script]
     - export AWS_WEB_IDENTITY_TOKEN_FILE="$(mktemp)"
@@ -19,17 +25,23 @@ default:
 
 # A preview runs the merge request's code. So it has a read-only role, skips forks, and cannot comment.
 preview:
-  extends: .with-aws
+  extends: .signed-in
   stage: plan
   rules:
     - if: $CI_MERGE_REQUEST_IID && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
   interruptible: true
   variables:
     AWS_ROLE_ARN: $READ_ONLY_ROLE_ARN
+    ARM_CLIENT_ID: $AZURE_READ_ONLY_CLIENT_ID
     GIT_DEPTH: "0"
+  before_script:
+    # Plan what the merge would give. On the branch alone, what colleagues have added since would be deleted.
+    - git fetch origin "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - git -c user.name=stacks -c user.email=stacks@localhost merge --no-edit FETCH_HEAD
+    - !reference [.signed-in, before_script]
   script:
     - stacks validate && stacks check
-    - stacks preview --changed-since "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --format markdown --html plan.html > plan.md
+    - stacks preview --changed-since FETCH_HEAD --format markdown --html plan.html > plan.md
   artifacts:
     when: always
     access: developer
@@ -67,7 +79,7 @@ rehearsal:
 
 # Every cluster, so that one which an earlier run left behind catches up.
 up:
-  extends: .with-aws
+  extends: .signed-in
   stage: apply
   rules:
     - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
@@ -76,21 +88,45 @@ up:
   timeout: 4h # The ID token lasts as long.
   variables:
     AWS_ROLE_ARN: $DEPLOY_ROLE_ARN
+    ARM_CLIENT_ID: $AZURE_DEPLOY_CLIENT_ID
   script:
+    - ': "${UNSAVED_STATE_PASSPHRASE:?add this variable, which encrypts a state that cannot be saved}"'
+    - |
+      if [ "$PUSH_VALUES" = true ]; then
+        # For `gitops.route: git`, on which the apps cannot sync before their values are pushed.
+        stacks up || status=$?
+        git add gitops/values
+        if ! git diff --cached --quiet; then
+          export GIT_{AUTHOR,COMMITTER}_NAME=stacks GIT_{AUTHOR,COMMITTER}_EMAIL=stacks@localhost
+          git commit --message "Update values"
+          git pull --rebase --autostash origin "$CI_DEFAULT_BRANCH"
+          git push origin "HEAD:$CI_DEFAULT_BRANCH"
+        fi
+        exit "${status:-0}"
+      fi
     - stacks up --wait
+  after_script:
+    # A state that tofu could not write to its backend is the only record of what it made.
+    - |
+      find .stacks/work -name errored.tfstate > unsaved.txt || true
+      if [ -s unsaved.txt ]; then
+        tar --create --gzip --files-from unsaved.txt |
+          openssl enc -aes-256-cbc -pbkdf2 -pass env:UNSAVED_STATE_PASSPHRASE -out unsaved-state.enc
+      fi
   allow_failure:
     exit_codes: 2 # A plan is waiting for approval.
   artifacts:
     when: always
     access: developer
-    paths: [stacks.lock, gitops/values]
+    paths: [stacks.lock, gitops/values, unsaved-state.enc]
 
 drift:
-  extends: .with-aws
+  extends: .signed-in
   stage: plan
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
   variables:
     AWS_ROLE_ARN: $READ_ONLY_ROLE_ARN
+    ARM_CLIENT_ID: $AZURE_READ_ONLY_CLIENT_ID
   script:
     - stacks drift

@@ -1,7 +1,7 @@
 """The one module that knows ministack. Its start-up hooks, which look for Docker, never run."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlencode
 from xml.etree import ElementTree
@@ -14,6 +14,7 @@ from stacks.sandbox import web
 from stacks.sandbox.environment import DEFAULT_ACCOUNT, DEFAULT_REGION, SECRET_KEY
 
 _CREDENTIAL = re.compile(r"Credential=([^/]+)/\d{8}/([^/]+)/([^/]+)/aws4_request")
+_ONE_ROUTE_TABLE = re.compile(rb"Action=DescribeRouteTables&.*Name=route-table-id&[\w.]+=([\w-]+)")
 _EMPTY_SHA256 = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 
@@ -50,6 +51,8 @@ class Caller:
 
 
 async def forward(request: web.Request) -> web.Response:
+    if found := _ONE_ROUTE_TABLE.match(request.body):  # ministack ignores the filter, and lists them all.
+        request = replace(request, body=request.body + b"&RouteTableId.1=" + found[1])
     response = await web.call(app, request)
     if request.body.startswith(b"Action=CreateLaunchTemplate&"):
         for template in ec2._launch_templates.values():

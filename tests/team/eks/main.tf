@@ -5,7 +5,6 @@ variable "kubernetes_version" { type = string }
 variable "vpc_id" { type = string }
 variable "subnet_ids" { type = list(string) }
 variable "include_oidc_root_ca_thumbprint" { type = bool }
-variable "tags" { default = {} }
 
 resource "aws_iam_role" "this" {
   name               = "${var.name}-cluster"
@@ -18,7 +17,6 @@ resource "aws_eks_cluster" "this" {
   name     = var.name
   version  = var.kubernetes_version
   role_arn = aws_iam_role.this.arn
-  tags     = var.tags
 
   access_config {
     authentication_mode = "API_AND_CONFIG_MAP"

@@ -59,7 +59,7 @@ locals {
     id => try(data.aws_route_table.each[local.table_of[id]].routes, data.aws_route_table.each[local.table_of.main].routes, [])
   }
   on_the_internet = [
-    for id, routes in local.routes : id if anytrue([for each in routes : startswith(each.gateway_id, "igw-")])
+    for id, routes in local.routes : id if anytrue([for each in routes : can(regex("^igw-", each.gateway_id))])
   ]
 
   # The load balancer controller skips a subnet that is tagged for other clusters only.
