@@ -9,6 +9,7 @@ from typing import Any
 from bridge.errors import BridgeError
 from bridge.terraform.spec import Spec, bind
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import terraform_backend
 from bridge.values import is_known, reveal
 
 _BLOCK_COMMENT = re.compile(r"^\s*/\*.*?\*/", re.MULTILINE | re.DOTALL)
@@ -35,8 +36,8 @@ def backend_of(spec: Spec, copy: Path, project_dir: Path, environ: Mapping[str, 
     if spec.root and not spec.backend:
         return _of_root(spec, extra, copy, project_dir)
     store = StateStore.model_validate(spec.store)
-    block = reveal(bind(spec.backend, environ)) or store.terraform_backend(
-        spec.state_key, project_dir, environ
+    block = reveal(bind(spec.backend, environ)) or terraform_backend(
+        store, spec.state_key, project_dir, environ
     )
     ((kind, settings),) = block.items()
     settings = {**(settings or {}), **extra}

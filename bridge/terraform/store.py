@@ -1,30 +1,18 @@
-"""One `state:` URL, as a backend for Terraform and as a backend for Pulumi."""
+"""The `state` setting: one URL, under which both engines keep their states."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import field_validator, model_validator
 
 from bridge.settings import Settings
-from bridge.terraform import s3
-from bridge.terraform.azblob import Container
 
 STATE_DIR_VARIABLE = "STACKS_STATE_DIR"
 DEFAULT_STATE_DIR = ".stacks/state"
 SCHEMES = ("file", "s3", "azblob", "gs")
-
-_SETTLED_HERE = ("profile", "disableSSL", "disable_https", "use_path_style")
-"""Options of an S3 URL that Pulumi gets in another form, which all its releases know."""
-_FOR_OTHER_SERVERS = (
-    "use_path_style",
-    "skip_credentials_validation",
-    "skip_requesting_account_id",
-    "skip_region_validation",
-)
-"""An S3-compatible server has no STS, and names its regions as it likes."""
 
 
 class StateRole(Settings):
@@ -88,42 +76,6 @@ class StateStore(Settings):
         if self.is_local:
             return {}
         return self.model_dump(by_alias=True, exclude_none=True, include={"url", "region", "assume_role"})
-
-    def pulumi_backend(self, project_dir: Path, environ: Mapping[str, str]) -> str:
-        if self.pulumi_url:
-            return self.pulumi_url
-        if self.is_local:
-            return self.folder(project_dir).as_uri()
-        url = urlsplit(self.url)
-        if url.scheme != "s3":
-            return self.url
-        bucket = s3.locate(self.url, self.region, environ)
-        query = {name: value for name, value in parse_qsl(url.query) if name not in _SETTLED_HERE}
-        query["region"] = bucket.region
-        if bucket.endpoint:
-            query |= {"endpoint": bucket.endpoint, "s3ForcePathStyle": "true"}
-        return url._replace(query=urlencode(query)).geturl()
-
-    def terraform_backend(self, key: str, project_dir: Path, environ: Mapping[str, str]) -> dict[str, Any]:
-        if self.is_local:
-            return {"local": {"path": str(local_state_file(key, project_dir, environ))}}
-        url = urlsplit(self.url)
-        path = f"{url.path}/terraform/{key}".lstrip("/")
-        if url.scheme == "gs":
-            return {"gcs": {"bucket": url.netloc, "prefix": path}}
-        if url.scheme == "azblob":
-            return {"azurerm": Container(self.url, environ).backend(f"{path}.tfstate")}
-        (region, endpoint), role = s3.locate(self.url, self.region, environ), self.assume_role
-        settings = {
-            "bucket": url.netloc,
-            "key": f"{path}.tfstate",
-            "region": region,
-            "profile": self.profile,
-            "use_lockfile": True,
-            "assume_role": role and {"role_arn": role.arn, "external_id": role.external_id},
-            "endpoints": endpoint and {"s3": endpoint},
-        }
-        return {"s3": settings | dict.fromkeys(_FOR_OTHER_SERVERS if endpoint else (), True)}
 
 
 def local_state_file(key: str, project_dir: Path, environ: Mapping[str, str]) -> Path:

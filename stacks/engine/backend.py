@@ -13,6 +13,7 @@ from bridge.run import for_pulumi_alone
 from bridge.terraform import s3
 from bridge.terraform.azblob import Container
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import pulumi_backend
 from bridge.toolchain import SHORT_LIVED_GO
 from stacks.engine.command import Pulumi
 
@@ -37,7 +38,7 @@ Variables = dict[str, str | None]
 
 
 def pulumi_for(store: StateStore, project_dir: Path, base: Mapping[str, str], work_dir: Path) -> Pulumi:
-    environ = {**base, **QUIET, "PULUMI_BACKEND_URL": store.pulumi_backend(project_dir, base)}
+    environ = {**base, **QUIET, "PULUMI_BACKEND_URL": pulumi_backend(store, project_dir, base)}
     if not store.in_pulumi_cloud:
         environ["PULUMI_HOME"] = str(private_dir(work_dir / "home"))
     own: Variables = {name: base.get(name, value) for name, value in SHORT_LIVED_GO.items()}

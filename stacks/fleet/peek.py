@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from bridge.errors import BridgeError
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import terraform_backend
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -28,7 +29,7 @@ def peek_at(store: StateStore, project_dir: Path, environ: Mapping[str, str]) ->
         raise BridgeError("only file:// and s3:// states can be checked cheaply.")
     if store.is_local:
         return _Folder(store.folder(project_dir))
-    backend = store.terraform_backend("", project_dir, environ)["s3"]
+    backend = terraform_backend(store, "", project_dir, environ)["s3"]
     role = store.assume_role
     with _ONE_AT_A_TIME, _explained():
         client = _s3(

@@ -9,6 +9,7 @@ from bridge.plugin.wire import from_struct, to_struct
 from bridge.terraform import sources, variables
 from bridge.terraform.spec import Spec
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import pulumi_backend, terraform_backend
 from bridge.values import UNKNOWN, Secret, decode, dotted, encode
 
 PLAIN = (
@@ -90,5 +91,5 @@ def test_a_module_that_is_too_large_is_refused_with_a_way_out(project):
 )
 def test_one_url_serves_both_engines(tmp_path, url, backend):
     store = StateStore.model_validate(url)
-    assert store.terraform_backend("p/dev/m", tmp_path, {}) == backend
-    assert store.pulumi_backend(tmp_path, {}) == url
+    assert terraform_backend(store, "p/dev/m", tmp_path, {}) == backend
+    assert pulumi_backend(store, tmp_path, {}) == url

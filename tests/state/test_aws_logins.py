@@ -12,6 +12,7 @@ import pytest
 
 from bridge.providers import mirror
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import pulumi_backend, terraform_backend
 from tests.support.project import Project
 from tests.support.web import answering
 
@@ -153,5 +154,5 @@ def test_the_buckets_own_region_beats_the_profiles(tmp_path):
     with answering(Forbidding) as address:
         (tmp_path / "config").write_text(f"[default]\nregion = {REGION}\nendpoint_url = http://{address}")
         environ = {"AWS_CONFIG_FILE": str(tmp_path / "config")}
-        assert store.terraform_backend("k", tmp_path, environ)["s3"]["region"] == "ap-south-1"
-        assert "region=ap-south-1" in store.pulumi_backend(tmp_path, environ)
+        assert terraform_backend(store, "k", tmp_path, environ)["s3"]["region"] == "ap-south-1"
+        assert "region=ap-south-1" in pulumi_backend(store, tmp_path, environ)

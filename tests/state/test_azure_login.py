@@ -14,6 +14,7 @@ from bridge import entra
 from bridge.errors import BridgeError
 from bridge.run import restored
 from bridge.terraform.store import StateStore
+from bridge.terraform.store_backends import terraform_backend
 from stacks.engine import backend
 from tests.support.web import answering
 
@@ -112,10 +113,10 @@ def test_pulumi_gets_an_oidc_token_in_a_file_that_is_renewed(issuer, tmp_path, m
 def test_one_login_serves_both_engines(tmp_path, login, for_pulumi, for_tofu):
     environ = backend.pulumi_for(STORE, tmp_path, login, tmp_path).environ
     assert for_pulumi.items() <= environ.items()
-    assert for_tofu.items() <= STORE.terraform_backend("k", tmp_path, login)["azurerm"].items()
+    assert for_tofu.items() <= terraform_backend(STORE, "k", tmp_path, login)["azurerm"].items()
     assert {name for name in restored(environ) if name.startswith("AZURE_")} <= login.keys()
 
 
 def test_a_url_without_an_account_says_so(tmp_path):
     with pytest.raises(BridgeError, match=r"Add \?storage_account=NAME"):
-        StateStore(url="azblob://state").terraform_backend("k", tmp_path, {})
+        terraform_backend(StateStore(url="azblob://state"), "k", tmp_path, {})
