@@ -84,7 +84,7 @@ def _record(editions: Sequence[Edition]) -> str:
 
 def _drift(call: Call, edition: Edition, earlier: Sequence[Edition]) -> Iterator[Change]:
     clusters = Clusters(edition.target, call.environ, call.project_dir)
-    for entry in registration.fitted(call, edition, earlier, clusters.engine).entries:
+    for entry in registration.fitted(call, edition, earlier, clusters).entries:
         live = clusters.on(entry.side).get(entry.ref)
         change = object_change(call.label, entry, live and objects.as_written(live, entry.manifest))
         if change:

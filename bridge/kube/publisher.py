@@ -26,8 +26,7 @@ class Publisher:
         self._earlier = earlier
         self._clusters = Clusters(edition.target, call.environ, call.project_dir)
         self._online = edition.target.known and not (call.preview and call.options.cloud_only)
-        api = self._clusters.engine if self._online else None
-        self.edition = registration.fitted(call, edition, earlier, api)
+        self.edition = registration.fitted(call, edition, earlier, self._clusters if self._online else None)
         stored = stored and registration.fitted(call, stored, earlier, None)
         self._stored = {stored.place(each): each.manifest for each in stored.entries} if stored else {}
         self._derived = {*self.edition.derived, *(stored.derived if stored else ())}

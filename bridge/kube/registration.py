@@ -11,7 +11,7 @@ from bridge.kube import selectors
 from bridge.kube.api import Api, Manifest, Ref
 from bridge.kube.edition import Edition, Entry
 from bridge.kube.objects import data_of
-from bridge.kube.target import ARGO, Target
+from bridge.kube.target import ARGO, Clusters, Target
 from bridge.plugin.call import Call
 
 BUILT_IN_NAME = "in-cluster"
@@ -19,18 +19,19 @@ _LOCAL_SERVER = "https://kubernetes.default.svc"
 _CLUSTER_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
 
 
-def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], api: Api | None) -> Edition:
-    """The edition with its Secret renamed, or left out. With no `api`, it goes by the earlier editions."""
+def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: Clusters | None) -> Edition:
+    """The edition with its Secret renamed, or left out. With no `clusters`, as it was last time."""
     secret = local_secret(edition)
     if secret is None or edition.local_name == "given":
         return edition
     recorded = next(filter(None, map(local_secret, earlier)), None)
     if recorded and recorded.ref != secret.ref:
         recorded = None
-    if api is None:
+    if clusters is None:
         if any(each.local_name == "unregistered" for each in earlier[:1]):
             return _unregistered(edition, secret)
         return _named(edition, secret, _name(recorded or secret))
+    api = clusters.engine
     if live := edition.target.own(api, secret.ref):
         return _named(edition, secret, data_of(live).get("name") or _name(recorded or secret))
     rivals = _local_secrets(api, edition.target)

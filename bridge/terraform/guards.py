@@ -31,7 +31,8 @@ def check_plan(spec: Spec, plan: Plan) -> None:
 
 
 def check_no_engine_is_there(call: Call, spec: Spec, plan: Plan) -> None:
-    installing = spec.installs and any(each.action == "create" for each in plan.changes)
+    created = (plan.created_types.get(each.address) for each in plan.changes if each.action == "create")
+    installing = spec.installs and "helm_release" in created
     if installing and is_known(spec.installs) and not (call.preview and call.options.cloud_only):
         Installation.model_validate(reveal(spec.installs)).refuse_a_second(call)
 

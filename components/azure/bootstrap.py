@@ -11,6 +11,7 @@ from components.azure.cluster import AroCluster
 from components.azure.modules import MODULES, as_text
 from components.azure.settings import GITOPS_NAMESPACE, AroSettings
 from components.catalog.checks import refuse
+from components.gitops.helm import installation
 from components.gitops.settings import GitOpsSettings
 
 
@@ -52,6 +53,7 @@ class OpenShiftGitOps(pulumi.ComponentResource):
                 on_delete="forget",
                 protect=gitops.bootstrap.protect,
                 imports=gitops.bootstrap.imports,
+                _spec={"installs": installation("argocd", GITOPS_NAMESPACE, cluster.connection)},
                 opts=pulumi.ResourceOptions(parent=self, depends_on=list(cluster.resources)),
             )
             self.resources = [module]

@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 
 from components.gitops.engines import ARGO_SERVICE_ACCOUNTS, ENGINES
-from components.gitops.helm import helm_release
+from components.gitops.helm import helm_release, installation
 from components.gitops.settings import GitOpsSettings
 from components.parts import Chart, Cluster
 
@@ -61,11 +61,7 @@ class GitOpsBootstrap(pulumi.ComponentResource):
                 cluster.connection,
                 overrides=[chosen.values],
                 controls=chosen,
-                installs={
-                    "engine": gitops.engine,
-                    "namespace": gitops.namespace,
-                    "connection": vars(cluster.connection),
-                },
+                installs=installation(gitops.engine, gitops.namespace, cluster.connection),
                 opts=pulumi.ResourceOptions(parent=self, depends_on=list(cluster.resources)),
             )
             self.resources = [module]

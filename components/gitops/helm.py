@@ -14,6 +14,11 @@ from gitops.text import to_json
 _MODULE = Path(__file__).parent / "terraform" / "release"
 
 
+def installation(engine: str, namespace: str | None, connection: Connection) -> dict[str, Any]:
+    """The fields of an `Installation`, which may hold Outputs."""
+    return {"engine": engine, "namespace": namespace, "connection": vars(connection)}
+
+
 def helm_release(
     name: str,
     chart: Chart,

@@ -164,7 +164,7 @@ def test_every_call_for_a_cluster_uses_its_own_credentials_and_proxy():
         "allowed_account_ids": [ACCOUNT],
         "assume_role": {"role_arn": role},
     }
-    assert [each["providers"] for each in engine.modules.values()] == [{"aws": provider}] * 2
+    assert [each["providers"] for each in engine.modules.values()] == [{"aws": provider}] * 3
     assert found["provider"]["proxy_url"] == "socks5://localhost:1080"
     assert {"--cluster=legacy", "--profile=ci", f"--role-arn={role}"} <= set(
         found["provider"]["exec"]["args"]
