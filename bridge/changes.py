@@ -72,8 +72,9 @@ class Approval(Record):
 
 
 def _includes(shown: Change, change: Change) -> bool:
-    # Once an unknown is known, a replacement may turn out to be a mere update.
-    if shown.action != change.action and (shown.action, change.action) != ("replace", "update"):
+    # A replacement may turn out to be a mere update, or what it replaces may have gone with its cluster.
+    lesser = shown.action == "replace" and change.action in ("update", "create")
+    if shown.action != change.action and not lesser:
         return False
     if change.action == "delete":
         return True
@@ -83,6 +84,8 @@ def _includes(shown: Change, change: Change) -> bool:
     return all(
         each.top_level in undecided or decided.get(each.path) == (each.after, each.seal)
         for each in change.attributes
+        # A replacement does not list the attributes that stay as they were.
+        if each.path in decided or (shown.action, change.action) != ("replace", "create")
     )
 
 

@@ -115,6 +115,9 @@ def _cluster(session: Session, cluster: ClusterConfig) -> Iterator[Finding]:
     yield state
     if state.level == "ok" and not stack.store.is_local:
         yield _attempt(f"{name} module states", partial(reach_module_states, stack), fix)
+    if state.level == "ok" and stack.store.secrets_provider:
+        fix = "Check that the key exists in that region, and that these credentials may encrypt with it."
+        yield _attempt(f"{name} secrets", partial(_secrets, stack), fix)
     if cluster.has_api and state.level == "ok":
         fix = "Check the network path to the API server; `access.proxyUrl` reaches a private one."
         yield _attempt(f"{name} access", partial(_access, cluster, stack), fix)
@@ -124,6 +127,11 @@ def _state(stack: ClusterStack) -> str:
     checkpoint = stack.checkpoint(with_secrets=True)
     where = stack.store.folder(stack.project_dir) if stack.store.is_local else stack.store.url
     return f"{len(checkpoint.modules)} modules recorded in {where}"
+
+
+def _secrets(stack: ClusterStack) -> str:
+    stack.try_secrets_provider()
+    return f"{stack.store.secrets_provider} encrypts"
 
 
 def _aws_identity(cluster: ClusterConfig, stack: ClusterStack) -> str:

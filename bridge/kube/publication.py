@@ -59,7 +59,7 @@ class PublicationHandler(Handler):
     def delete(self, call: Call, old: Stored) -> None:
         last = Edition.of(old.inputs)
         publisher = Publisher(call, Edition(target=last.target), _editions(old) or [last], last)
-        if call.preview and last.target.known and not call.options.cloud_only:
+        if last.target.known and not call.options.cloud_only:
             with suppress(KubeError):  # The teardown itself says what a silent cluster means.
                 publisher.warn_of_bystanders()
         call.propose([Change(module=call.label, address="handoff", action="delete"), *publisher.removals()])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.changes import Change
 from bridge.errors import Refused
-from bridge.kube import argocd, helm, objects, ownership, registration
+from bridge.kube import argocd, engines, helm, objects, ownership, registration
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.edition import Edition, Entry, object_change, subject_changes
 from bridge.kube.fills import filled
@@ -37,20 +37,20 @@ class Publisher:
         """Raises Refused if a guard objects. It writes nothing."""
         self._refuse_dropped_keys()
         if self._online:
+            self._refuse_the_wrong_namespace()
             self._refuse_unsafe_engine()
             self._refuse_foreign_applications()
             self.warn_of_bystanders()
+        elif self._earlier and self.edition.entries and not self.edition.target.known:
+            self._call.defer("its cluster is known after apply, and may be a new one that has none of this.")
         before = self._earlier[0].subjects if self._earlier else {}
         return [*subject_changes(self._call.label, before, self.edition), *self._writes(), *self.removals()]
 
     def warn_of_bystanders(self) -> None:
         secrets = [registration.local_secret(each) for each in (self.edition, *self._earlier)]
         if secret := next(filter(None, secrets), None):
-            api, target = self._clusters.cluster, self.edition.target
-            live = target.own(api, secret.ref)
-            before = live and {**live, "stringData": objects.data_of(live)}
             after = secret.manifest if secret is secrets[0] else None
-            registration.warn_of_bystanders(self._call, api, target, before, after)
+            registration.warn_of_bystanders(self._call, self._clusters.cluster, self.edition.target, after)
 
     def rehearse(self) -> None:
         """Have the API server accept every object before it stores any. That needs their namespaces."""
@@ -163,6 +163,18 @@ class Publisher:
                 f"this would drop keys that are still read:{listing}\n"
                 "Change those consumers first, or publish anyway with --drop-keys."
             )
+
+    def _refuse_the_wrong_namespace(self) -> None:
+        secret = registration.local_secret(self.edition)
+        namespace = self.edition.target.namespace
+        if secret is None or self.edition.engine_pending:
+            return
+        if other := engines.argocd_elsewhere(self._clusters.engine, namespace):
+            text = f"there is no Argo CD in the namespace {namespace}. "
+            text += f"For the one in {other}, set gitops.namespace."
+            if not any(each.target.namespace == namespace for each in self._earlier):
+                raise Refused(text)
+            self._call.warn(text)
 
     def _refuse_unsafe_engine(self) -> None:
         if self.edition.has_root and not (self._call.preview and self.edition.engine_pending):

@@ -5,7 +5,7 @@ those Applications, and by default the workloads. So the cluster keeps the name 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from bridge.kube import selectors
 from bridge.kube.api import Api, Manifest, Ref
@@ -32,7 +32,7 @@ def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: C
             return _unregistered(edition, secret)
         return _named(edition, secret, _name(recorded or secret))
     api = clusters.engine
-    if live := edition.target.own(api, secret.ref):
+    if live := api.get(secret.ref):  # Even if it has lost our label. The publisher refuses a stranger's.
         return _named(edition, secret, data_of(live).get("name") or _name(recorded or secret))
     rivals = _local_secrets(api, edition.target)
     shared = edition.local_name == "kept" or _is_used_by_others(api, edition.target, rivals)
@@ -46,9 +46,13 @@ def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: C
 
 
 def is_left_out(api: Api, target: Target) -> bool:
-    """Whether the Secret is missing for a reason that `fitted` would give."""
+    """Whether the Secret is missing on purpose. Where there is a root ApplicationSet, that tells."""
     if target.hub or api.get(_secret_ref(target)):
         return False
+    if root := target.own(api, Ref(ARGO, "ApplicationSet", target.namespace, target.root)):
+        generator = root["spec"]["generators"][0]
+        if "plugin" not in generator:
+            return "list" in generator
     return _obstacle(api, target, _local_secrets(api, target), is_new=True) is not None
 
 
@@ -57,37 +61,50 @@ def local_secret(edition: Edition) -> Entry | None:
     return next((each for each in edition.entries if each.ref == ref), None)
 
 
-def warn_of_bystanders(
-    call: Call, api: Api, target: Target, before: Manifest | None, after: Manifest | None
-) -> None:
-    """Name the team's ApplicationSets whose Applications come or go as the Secret does."""
-    if _identity(before) == _identity(after):
+def warn_of_bystanders(call: Call, api: Api, target: Target, secret: Manifest | None) -> None:
+    """Name the team's ApplicationSets whose Applications come or go once `secret` is our cluster Secret."""
+    live = api.get(_secret_ref(target))
+    before, after = ([] if each is None else [_Registered.of(each)] for each in (live, secret))
+    if before == after:
         return
+    theirs = [
+        _Registered.of(each) for each in _local_secrets(api, target) if Ref.of(each) != _secret_ref(target)
+    ]
     for name, selector in _cluster_selectors(api, target):
-        was, will_be = _seen_as(selector, before), _seen_as(selector, after)
-        if was and was != will_be:
-            fate = f'will see "{was}" renamed to "{will_be}"' if will_be else f'will no longer see "{was}"'
+        was, will_be = (_names_seen(selector, [*theirs, *ours]) for ours in (before, after))
+        lost, gained = (
+            ", ".join(f'"{each}"' for each in sorted(it)) for it in (was - will_be, will_be - was)
+        )
+        if lost:
+            fate = f"will see {lost} renamed to {gained}" if gained else f"will no longer see {lost}"
             call.warn(f"the ApplicationSet {name} {fate}, and may delete its Applications and workloads.")
-        elif will_be and not was:
-            call.warn(
-                f"the ApplicationSet {name} selects the cluster Secret, and will deploy to this cluster."
-            )
+        elif gained:
+            call.warn(f"the ApplicationSet {name} selects the cluster Secret, and will deploy to {gained}.")
+
+
+class _Registered(NamedTuple):
+    """What a cluster generator goes by."""
+
+    name: str
+    server: str
+    labels: Mapping[str, str]
+
+    @classmethod
+    def of(cls, secret: Manifest) -> "_Registered":
+        data = secret.get("stringData") or data_of(secret)
+        return cls(data.get("name", ""), data.get("server", ""), secret["metadata"].get("labels", {}))
 
 
 def _secret_ref(target: Target) -> Ref:
     return Ref("v1", "Secret", target.namespace, target.registration)
 
 
-def _identity(secret: Manifest | None) -> object:
-    return secret and (secret["stringData"].get("name"), secret["metadata"].get("labels"))
-
-
-def _seen_as(selector: Sequence[selectors.Requirement], secret: Manifest | None) -> str | None:
-    """The name that a cluster generator gives the local cluster. Only an empty selector sees the built-in."""
-    if secret is None:
-        return None if selector else BUILT_IN_NAME
-    selected = _selects(selector, secret["metadata"].get("labels", {}))
-    return secret["stringData"].get("name") if selected else None
+def _names_seen(selector: Sequence[selectors.Requirement], secrets: Sequence[_Registered]) -> set[str]:
+    """An empty selector also gets the built-in name, unless a Secret has that very server."""
+    built_in = not selector and all(each.server != _LOCAL_SERVER for each in secrets)
+    return {each.name for each in secrets if _selects(selector, each.labels)} | (
+        {BUILT_IN_NAME} if built_in else set()
+    )
 
 
 def _obstacle(api: Api, target: Target, rivals: Sequence[Manifest], *, is_new: bool) -> str | None:

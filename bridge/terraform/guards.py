@@ -2,13 +2,10 @@
 
 from bridge.changes import DESTRUCTIVE
 from bridge.errors import Refused
-from bridge.kube.engines import Installation
-from bridge.plugin.call import Call
 from bridge.providers import REGISTRIES
 from bridge.terraform.plan import Plan
 from bridge.terraform.spec import Result, Spec
 from bridge.terraform.state import State
-from bridge.values import is_known, reveal
 
 IN_CLUSTER_TYPES = ("helm_release", "kubernetes_", "kubectl_")
 
@@ -28,13 +25,6 @@ def check_plan(spec: Spec, plan: Plan) -> None:
             f"it is protected, and the plan would {', '.join(lost)}. "
             "To allow that, set `protect: false` and run `up` first."
         )
-
-
-def check_no_engine_is_there(call: Call, spec: Spec, plan: Plan) -> None:
-    created = (plan.created_types.get(each.address) for each in plan.changes if each.action == "create")
-    installing = spec.installs and "helm_release" in created
-    if installing and is_known(spec.installs) and not (call.preview and call.options.cloud_only):
-        Installation.model_validate(reveal(spec.installs)).refuse_a_second(call)
 
 
 def check_state_is_ours(spec: Spec, state: State, owners: set[str]) -> None:

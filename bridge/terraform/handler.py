@@ -9,7 +9,7 @@ from bridge.changes import Change, compare
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import guards, inputs
+from bridge.terraform import bootstrap, guards, inputs
 from bridge.terraform.configuration import PREFIX
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
@@ -74,15 +74,19 @@ class ModuleHandler(Handler):
                     raise PartialFailure(locked, recorded.to_outputs()) from error
                 raise TofuError(_explain_lock(error) or str(error)) from error
             guards.check_plan(spec, plan)
-            guards.check_no_engine_is_there(call, spec, plan)
+            prepare = bootstrap.check_the_way_is_clear(call, spec, plan, is_retry=old is not None)
             if old is None and not call.preview:
                 guards.check_same_world(spec, plan)
             planned = module_outputs(spec, plan.outputs)
             call.hide(secret_texts(planned))
             call.propose(plan.changes)
             if call.preview:
+                if state.addresses and not is_known(spec.providers):
+                    # As when its cluster is replaced: the plan could not ask what will still be there.
+                    _defer(call, spec, "What it has made may be gone by then")
                 outline = Outline.of_plan(plan, state).model_dump_json()
                 return Result(outputs=planned, outline=outline).to_outputs()
+            prepare()
             return _apply(runner, plan, state, old).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
@@ -198,7 +202,7 @@ def _explain_lock(error: TofuError) -> str | None:
     return f"its state is locked by {lock}. {advice}" if lock else None
 
 
-def _deferred(call: Call, spec: Spec, reason: str) -> Properties:
+def _defer(call: Call, spec: Spec, reason: str) -> None:
     shown = transform(
         [spec.vars, spec.providers], lambda leaf: None if isinstance(leaf, Secret) else repr(leaf)
     )
@@ -206,6 +210,10 @@ def _deferred(call: Call, spec: Spec, reason: str) -> Properties:
         f"it needs values that are known after apply. {reason}",
         sha256(to_json([shown, spec.source, spec.version, spec.files_digest]).encode()).hexdigest(),
     )
+
+
+def _deferred(call: Call, spec: Spec, reason: str) -> Properties:
+    _defer(call, spec, reason)
     outline = Outline(revision="planned", planned={}).model_dump_json()
     return Result(outputs=dict.fromkeys(spec.interface["outputs"], UNKNOWN), outline=outline).to_outputs()
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, did_you_mean
 
 FOUND_VARIABLE = "STACKS_STATE_BUCKET"
 """JSON: a URL and its `Bucket`, so that a plugin need not ask again."""
@@ -54,19 +54,23 @@ def locate(url: str, region: str | None, environ: Mapping[str, str]) -> Bucket:
 
 @cache
 def _profile(named: str | None, variables: frozenset[tuple[str, str]]) -> Profile:
-    from botocore.configloader import load_config  # Slow to import.
-    from botocore.configprovider import ConfiguredEndpointProvider
-    from botocore.exceptions import ConfigNotFound, ConfigParseError
+    from botocore.configprovider import ConfiguredEndpointProvider  # Slow to import.
+    from botocore.exceptions import ConfigParseError
+    from botocore.session import Session
 
-    environ = dict(variables)
-    name = named or environ.get("AWS_PROFILE") or environ.get("AWS_DEFAULT_PROFILE")
+    environ, session = dict(variables), Session()
+    session.set_config_variable("config_file", environ.get("AWS_CONFIG_FILE", "~/.aws/config"))
+    session.set_config_variable(
+        "credentials_file", environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")
+    )
     try:
-        config = load_config(environ.get("AWS_CONFIG_FILE", "~/.aws/config"))
-    except ConfigNotFound:
-        config = {}
+        config = session.full_config
     except ConfigParseError as error:
         raise BridgeError(f"{error}.") from None
-    settings = config.get("profiles", {}).get(name or "default", {})
+    name = named or environ.get("AWS_PROFILE") or environ.get("AWS_DEFAULT_PROFILE")
+    if name and name not in config["profiles"] and (named or "AWS_ACCESS_KEY_ID" not in environ):
+        raise BridgeError(f'there is no AWS profile "{name}".{did_you_mean(name, config["profiles"])}')
+    settings = config["profiles"].get(name or "default", {})
     region = environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION") or settings.get("region")
     endpoints = {
         service: ConfiguredEndpointProvider(config, settings, service, environ).provide()

@@ -50,6 +50,8 @@ def using_passphrase_file(environ: Mapping[str, str], file: Path) -> dict[str, s
 def provider_of(store: StateStore, environ: Mapping[str, str]) -> str | None:
     """As Pulumi must be given it. Its first AWS SDK knows no profile in a URL, and no configured endpoint."""
     url = store.secrets_provider
+    if url not in (None, "default", "passphrase") and "://" not in str(url):
+        raise BridgeError(f'state.secretsProvider is "{url}". Give a URL, such as awskms://alias/state.')
     if url is None or not url.startswith("awskms://"):
         return url
     query = dict(parse_qsl(urlsplit(url).query))

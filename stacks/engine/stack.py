@@ -50,7 +50,7 @@ class ClusterStack:
             if "no stack named" not in error.output and releases.UNMARKED_STORE not in error.output:
                 if with_secrets:
                     self._require_passphrase(self.checkpoint())
-                raise
+                raise self._unreadable(error) from error
             if files:
                 raise BridgeError(
                     f"this Pulumi cannot read {files[0]}. Use {releases.OLDEST_WITH_ZSTANDARD} or later."
@@ -90,6 +90,11 @@ class ClusterStack:
         self._write_settings(Checkpoint(exists=False))  # Those of an earlier stack would not fit.
         provider = ["--secrets-provider", self._secrets_provider] if self._secrets_provider else []
         self._cli.run(["stack", "init", self._full_name, "--no-select", *provider])
+
+    def try_secrets_provider(self) -> None:
+        """Have it encrypt a key for a scratch stack."""
+        with tempfile.TemporaryDirectory(dir=self._cli.work_dir) as folder:
+            self._scratch_backend(Path(folder), f"--secrets-provider={self._secrets_provider}")
 
     def up(self, program: Program, run: RunFolder, listener: Listener, **options: Any) -> None:
         self._update(run, listener, lambda stack: stack.up(program=program, **options))
@@ -169,8 +174,16 @@ class ClusterStack:
 
     def _listing(self) -> dict[str, dict[str, Any]]:
         only = ["--organization", self.store.organization] if self.store.organization else []
-        listed = json.loads(self._looking.run(["stack", "ls", "--json", *only]))
+        try:
+            listed = json.loads(self._looking.run(["stack", "ls", "--json", *only]))
+        except PulumiError as error:
+            if releases.UNMARKED_STORE not in error.output:
+                raise self._unreadable(error) from error
+            listed = []
         return {each["name"].rpartition("/")[2] if only else each["name"]: each for each in listed}
+
+    def _unreadable(self, error: PulumiError) -> BridgeError:
+        return BridgeError(f"cannot read the state in {self.store.pulumi_url or self.store.url}: {error}")
 
     def _workspace(self, folder: Path) -> Path:
         settings = yaml.safe_dump({"name": self.project, "runtime": "python"})
@@ -194,8 +207,9 @@ class ClusterStack:
 
     def _provider_to_move_to(self, checkpoint: Checkpoint) -> str | None:
         recorded, wanted = checkpoint.secrets_provider, self._secrets_provider
-        is_url = wanted and ("://" in wanted or wanted == "passphrase")
-        return wanted if recorded and wanted and is_url and not encryption.is_same(recorded, wanted) else None
+        if recorded is None or wanted is None or wanted == "default":
+            return None
+        return None if encryption.is_same(recorded, wanted) else wanted
 
     def _with_scratch_settings(self, folder: Path) -> Pulumi:
         work_dir = self._workspace(folder)
@@ -203,9 +217,9 @@ class ClusterStack:
         environ = encryption.using_passphrase_file(self._cli.environ, folder / "passphrase")
         return replace(self._cli, environ=environ, work_dir=work_dir)
 
-    def _scratch_backend(self, folder: Path) -> Pulumi:
+    def _scratch_backend(self, folder: Path, *flags: str) -> Pulumi:
         cli = self._with_scratch_settings(folder).with_variables({"PULUMI_BACKEND_URL": folder.as_uri()})
-        cli.run(["stack", "init", self.name, "--no-select"])
+        cli.run(["stack", "init", self.name, "--no-select", *flags])
         return cli
 
     def _update(self, run: RunFolder, listener: Listener, operation: Callable[[Any], object]) -> None:

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, SSOError, TokenRetrievalError
 from botocore.session import Session
 
 from bridge.run import restored
@@ -24,7 +24,8 @@ def main() -> None:
     try:
         found = _credentials(*login)
     except (BotoCoreError, ClientError) as error:
-        sys.exit(f"error: cannot sign in to AWS for the state: {error}")
+        advice = " Run `aws sso login`." * isinstance(error, SSOError | TokenRetrievalError)
+        sys.exit(f"error: cannot sign in to AWS for the state: {str(error).rstrip('.')}.{advice}")
     print(json.dumps({**found, "Version": 1, "Expiration": found["Expiration"].isoformat()}))
 
 

@@ -13,6 +13,7 @@ from bridge.run import Event, RunFolder
 from bridge.toolchain import TOFU, require
 from stacks.config import ClusterConfig
 from stacks.engine.command import PulumiError
+from stacks.fleet import cautions
 from stacks.fleet.results import Changes, Outcome, Status
 from stacks.fleet.session import Session
 from stacks.program.site import SandboxRepositories, Site
@@ -37,13 +38,14 @@ class Operation:
     def listen(self, event: Event) -> None:
         if event.kind == "planned":
             self.plan.add(event)
-            self._warn_of_a_private_endpoint(event)
+            for text in cautions.about(event.changes, self.cluster):
+                self.warn(text)
         elif event.kind == "warning":
             self.warnings[event.text] = None
         elif event.kind == "drifted":
             self.drift.add(event)
         elif event.kind == "failed":
-            self.errors[event.module] = event.text
+            self.errors[event.module] = cautions.explained(event.module, event.text, self.cluster)
         elif event.kind == "started" and event.text == "deleting":
             self.deleting.add(event.module)
         # While adopting, most resources are refused on purpose.
@@ -53,21 +55,6 @@ class Operation:
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.listen(Event(kind="warning", module="", text=text))
-
-    def _warn_of_a_private_endpoint(self, planned: Event) -> None:
-        """Otherwise a hosted CI runner finds out at the bootstrap, once the cluster has been built."""
-        if self.cluster.sandbox or self.cluster.access.proxy_url or not self.cluster.has_api:
-            return
-        created = (
-            each for change in planned.changes if change.action == "create" for each in change.attributes
-        )
-        if any(
-            (each.path, each.after) == ("vpc_config[0].endpoint_public_access", False) for each in created
-        ):
-            self.warn(
-                "the new cluster's API is private, and this run must reach it to install the GitOps engine. "
-                "Run inside its network, set access.proxyUrl, or open the endpoint to this machine."
-            )
 
     def run(self, action: Callable[[RunFolder], object]) -> bool:
         """Whether it succeeded. If not, `errors` says why."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from ipaddress import IPv4Network
 from typing import TYPE_CHECKING
 
@@ -18,9 +19,13 @@ from stacks.config.references import Template
 if TYPE_CHECKING:
     import pulumi
 
+    from bridge import TerraformModule
+    from bridge.terraform.outline import Outline
     from components.parts import Cloud
     from stacks.config.model import ClusterConfig
     from stacks.program.site import Site
+
+USE_THE_OUTPUT = "set aws.eks.existing to its output, such as ${{ modules.eks.cluster_name }}"
 
 
 def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource]) -> Cloud:
@@ -60,6 +65,25 @@ def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource])
     for each in addons._warnings:
         each.apply(lambda texts: list(map(site.warn, texts)))
     return Cloud(eks, list(addons))
+
+
+def warn_of_unlinked_makers(
+    cluster: ClusterConfig, site: Site, modules: Mapping[str, TerraformModule]
+) -> None:
+    """A cluster that is `existing` by name counts as someone else's, even if a module here makes it."""
+    eks = cluster.aws and cluster.aws.eks
+    if not (eks and isinstance(eks.existing, str)):
+        return
+
+    def look(name: str, outline: Outline) -> None:
+        if "aws_eks_cluster" in outline.types:
+            site.warn(
+                f"if the module {name} makes {eks.existing}, {USE_THE_OUTPUT}. Until then the handoff "
+                "does not follow it, and `destroy` does not wait for its load balancers."
+            )
+
+    for name, module in modules.items():
+        module._outline.apply(partial(look, name))
 
 
 def preflight(clusters: Mapping[str, ClusterConfig]) -> Iterable[Problem]:

@@ -53,6 +53,7 @@ def declare(written: ClusterConfig, site: Site) -> Handoff:
     for name in names:
         if name not in modules:
             add_module(name, cloud)
+    aws.warn_of_unlinked_makers(cluster, site, modules)
     resolver.answer(cloud, modules, cluster.handoff)
     if cluster.health_checks:
         targets = {name: check.http or check.tcp for name, check in cluster.health_checks.items()}

@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 
+from bridge.errors import Refused
 from stacks.contract.chain import Chain
 from stacks.contract.live import Published
 from tests.gitops.harness import ROLE, Deployment, actions, serve_charts
@@ -61,7 +62,7 @@ def add_application_set(kube, clusters=None):
 
 def add_cluster_secret(kube, name):
     metadata = {"name": "theirs", "namespace": "argocd", "labels": CLUSTER_LABEL}
-    data = {"name": name, "server": f"{LOCAL}/"}
+    data = {"name": name, "server": LOCAL}
     kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
     return kube.get("secret", "theirs", "argocd")
 
@@ -116,10 +117,10 @@ def test_the_teams_own_secret_gets_no_second_and_our_apps_still_follow_the_hando
     assert [each.attributes for each in changes if each.address.startswith("ApplicationSet")] == [()]
     assert registered(kube) == {"theirs": "prod-eu"}
     assert joining.refresh() == []
+    assert (teams_apps(kube), kube.get("secret", "theirs", "argocd")) == (before, theirs)
+    kube.delete("secret", "theirs", "argocd")
     trails = Chain(Published.of(joining.outputs, kube.environ, tmp_path)).trails()
     assert [each.path for each in trails if each.broken] == []
-    joining.destroy()
-    assert (teams_apps(kube), kube.get("secret", "theirs", "argocd")) == (before, theirs)
 
 
 def test_an_application_set_for_every_other_cluster_does_not_gain_this_one(joining):
@@ -158,13 +159,24 @@ def test_a_cluster_that_was_registered_under_its_id_keeps_that_name(joining):
     join(joining, root_app=False)
     assert registered(kube) == ours
 
+    joining.destroy()
+    assert f'shop will see "{joining.name}" renamed to "in-cluster"' in warnings(joining)
+
+
+def test_a_namespace_without_the_teams_argo_cd_is_refused(joining):
+    with pytest.raises(Refused, match=r"no Argo CD in the namespace argo\. For the one in argocd"):
+        join(joining, preview=True, namespace="argo")
+
 
 def test_our_secret_is_written_beside_the_teams_when_that_is_asked_for(joining):
     add_cluster_secret(joining.kube, "prod-eu")
+    add_application_set(joining.kube)
+    before = wait_for(lambda: teams_apps(joining.kube))
     join(joining)
 
     join(joining, register_as="prod-eu")
 
+    assert (warnings(joining), teams_apps(joining.kube)) == ("", before)
     assert registered(joining.kube) == {"theirs": "prod-eu", f"{joining.name}-cluster": "prod-eu"}
     root = joining.kube.get("applicationset", f"{joining.name}-root", "argocd")
     assert [list(each) for each in root["spec"]["generators"]] == [["clusters"]]
@@ -189,3 +201,21 @@ def test_an_engine_that_is_there_is_not_installed_over(project, teams_argocd):
 
     configure(namespace="platform")
     assert "a second Argo CD, beside the one in the namespace argocd" in project.run("preview").stderr
+
+
+def test_our_own_failed_install_is_finished_by_the_next_run(project):
+    def configure(*extra):
+        gitops = {"rootApp": False, "bootstrap": {"values": {"extraObjects": list(extra)}}}
+        project.configure({"dev": {"sandbox": True, "kubernetes": {}, "gitops": gitops}})
+
+    metadata = {"name": "more", "namespace": "not-there"}
+    configure({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})
+    assert "not-there" in project.run("up", status=1).stderr
+    kube = Kube(project.sandbox, "dev")
+    half_made = kube.get("configmap", "argocd-cm", "argocd")["metadata"]["uid"]
+
+    configure()
+    project.run("up")
+
+    assert kube.get("configmap", "argocd-cm", "argocd")["metadata"]["uid"] == half_made
+    assert '"status":"deployed"' in kube.helm("list", "--namespace=argocd", "--output=json")

@@ -156,3 +156,18 @@ def test_the_buckets_own_region_beats_the_profiles(tmp_path):
         environ = {"AWS_CONFIG_FILE": str(tmp_path / "config")}
         assert terraform_backend(store, "k", tmp_path, environ)["s3"]["region"] == "ap-south-1"
         assert "region=ap-south-1" in pulumi_backend(store, tmp_path, environ)
+
+
+@pytest.mark.parametrize(
+    ("state", "environ", "said"),
+    [
+        ({"secretsProvider": "alias/state"}, {}, "Give a URL, such as awskms://"),
+        ({"secretsProvider": "awskms://alias/typo"}, {}, "alias/typo"),
+        ({"url": "s3://no-such-bucket"}, {}, "cannot read the state in s3://no-such-bucket"),
+        ({}, {"AWS_PROFILE": "taem"}, 'no AWS profile "taem". Did you mean "team"'),
+    ],
+)
+def test_doctor_names_a_mistake(tmp_path, emulator, key, bucket, state, environ, said):
+    profile = f"aws_access_key_id = {ACCOUNT}\naws_secret_access_key = sandbox"
+    settings = {"url": f"s3://{bucket}", "secretsProvider": key, **state}
+    assert said in checkout(tmp_path, emulator, profile, settings, **environ).run("doctor", status=1).stdout
