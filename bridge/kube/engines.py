@@ -24,7 +24,9 @@ def namespaces_of(engine: str, api: Api) -> list[str]:
 
 def argocd_elsewhere(api: Api, namespace: str) -> str | None:
     """Another namespace that has an Argo CD, if this one has none."""
-    if api.get(Ref("v1", "ConfigMap", namespace, "argocd-cm")):
+    if any(
+        api.get(Ref("v1", "ConfigMap", namespace, each)) for each in ("argocd-cm", "argocd-cmd-params-cm")
+    ):
         return None
     try:
         return next((each for each in namespaces_of("argocd", api) if each != namespace), None)

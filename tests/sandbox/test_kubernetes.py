@@ -95,7 +95,9 @@ def test_eks_describes_the_real_api_server_which_takes_an_eks_token(hub):
 
 
 def test_stale_garbled_and_other_clusters_tokens_are_refused(hub):
-    with patch("botocore.auth.get_current_datetime", return_value=datetime.now(UTC) - timedelta(minutes=16)):
+    with patch(
+        "botocore.crt.auth.get_current_datetime", return_value=datetime.now(UTC) - timedelta(minutes=16)
+    ):
         stale = eks_token(hub.client("sts"), "hub")
 
     for token in (stale, eks_token(hub.client("sts"), "another"), "k8s-aws-v1.x", "text"):
