@@ -5,13 +5,16 @@ BIN := .venv/bin
 # The tests start Python thousands of times, and their packages are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick lint bench bench-operator lock
+.PHONY: demo test test-long quick lint bench bench-operator lock
 
 demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 	$(BIN)/python -m stacks up
 
-test: lint ## Every check and every test
-	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
+test: lint ## Every check, and the tests that fit in half an hour
+	$(BIN)/python -m pytest -m "not long" --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
+
+test-long: .venv/.dev ## The rest: object stores, more logins, the CI examples' scripts, a cluster's replacement
+	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS)
 
 quick: .venv/.dev ## The tests that start no engine
 	$(BIN)/python -m pytest -m "not slow" --numprocesses 2 --dist loadfile

@@ -82,6 +82,7 @@ def test_a_python_example_runs(text, project):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_program_in_the_components_page_plans_under_plain_pulumi(project, emulator):
     (text,) = (each.values[0] for each in blocks("python") if each.id.startswith("docs/components.md"))
     project.write("__main__.py", text)

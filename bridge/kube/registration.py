@@ -102,9 +102,8 @@ def _secret_ref(target: Target) -> Ref:
 def _names_seen(selector: Sequence[selectors.Requirement], secrets: Sequence[_Registered]) -> set[str]:
     """An empty selector also gets the built-in name, unless a Secret has that very server."""
     built_in = not selector and all(each.server != _LOCAL_SERVER for each in secrets)
-    return {each.name for each in secrets if _selects(selector, each.labels)} | (
-        {BUILT_IN_NAME} if built_in else set()
-    )
+    selected = {each.name for each in secrets if _selects(selector, each.labels)}
+    return selected | {BUILT_IN_NAME} if built_in else selected
 
 
 def _obstacle(api: Api, target: Target, rivals: Sequence[Manifest], *, is_new: bool) -> str | None:

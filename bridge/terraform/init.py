@@ -17,7 +17,7 @@ from bridge.terraform.backend import Backend
 from bridge.terraform.configuration import BACKEND_FILE
 from bridge.terraform.process import Finished
 from bridge.terraform.spec import Pins
-from bridge.terraform.tofu import Tofu, failure
+from bridge.terraform.tofu import Tofu, TofuError, failure
 from bridge.toolchain import cache_dir
 
 _NOT_IN_MIRROR = re.compile(r"provider\s+\S+/([\w-]+)\s+was\s+not\s+found\s+in\s+any")
@@ -38,17 +38,27 @@ class Init:
             self._folder.remember("init", stamp)
 
     def _init_with_this_platforms_hashes(self) -> None:
-        pinned = self._spec.pins
-        if self._spec.provider_source != "registry" or self._own_lock_file():
-            self._init(pinned)
-        elif platform_hashes.are_known(pinned):
-            self._init(platform_hashes.added_to(pinned))
-        else:
+        spec = self._spec
+        if spec.provider_source != "registry" or not spec.interface["providers"] or self._own_lock_file():
+            self._init(spec.pins)
+        elif not self._init_from_the_cache():
             with FileLock(
                 cache_dir() / "provider-hashes.lock"
-            ):  # One downloads, and the others learn from it.
-                self._init(platform_hashes.added_to(pinned))
-                platform_hashes.remember(pinned, pins.read(self._folder.cwd))
+            ):  # One installs, and the others learn from it.
+                if not self._init_from_the_cache():
+                    self._init(spec.pins)
+                    platform_hashes.remember(spec.pins, self._folder.cwd)
+
+    def _init_from_the_cache(self) -> bool:
+        if (known := platform_hashes.added_to(self._spec.pins)) is None:
+            return False
+        try:
+            self._init(known)
+        except TofuError as error:
+            if "checksum" not in str(error):  # A mirror may have another build of a version by now.
+                raise
+            return False
+        return True
 
     def _stamp(self) -> str:
         spec, environ = self._spec, self._tofu.environ

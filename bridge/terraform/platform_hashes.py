@@ -1,8 +1,8 @@
-"""This machine's checksums of providers that were pinned on another platform.
+"""This machine's checksums of providers that were pinned on another platform, or by version alone.
 
 A lock file has `zh:` hashes for every platform's archive, but before OpenTofu 1.12 an `h1:` hash only for
-the platform that wrote it. Without its own, tofu downloads the provider at every init, and unpacks it over
-the copy in the plugin cache that other modules are running.
+the platform that wrote it. Without its own, tofu installs the provider again at every init, over the copy
+in the plugin cache that other modules are using.
 """
 
 import json
@@ -11,28 +11,26 @@ from pathlib import Path
 from typing import Any
 
 from bridge.files import write_atomically
+from bridge.terraform import lock_file
 from bridge.terraform.spec import Pins
 from bridge.toolchain import cache_dir
 
 
-def are_known(pins: Pins) -> bool:
-    return all(_file(address, pin).exists() for address, pin in pins.items() if pin.get("hashes"))
+def added_to(pins: Pins) -> Pins | None:
+    """None unless this machine has installed all of them before."""
+    files = {address: _file(address, pin) for address, pin in pins.items()}
+    if not (files and all(each.exists() for each in files.values())):
+        return None
+    return {
+        address: {**pin, "hashes": json.loads(files[address].read_bytes())} for address, pin in pins.items()
+    }
 
 
-def added_to(pins: Pins) -> Pins:
-    def hashes(address: str, pin: dict[str, Any]) -> list[str]:
-        file = _file(address, pin)
-        return sorted({*pin.get("hashes", ()), *(json.loads(file.read_bytes()) if file.exists() else ())})
-
-    return {address: {**pin, "hashes": hashes(address, pin)} for address, pin in pins.items()}
-
-
-def remember(pinned: Pins, verified: Pins) -> None:
-    """`verified` is what tofu has locked, once it had checked its downloads against `pinned`."""
-    for address, pin in pinned.items():
-        if pin.get("hashes") and verified.get(address, {}).get("version") == pin["version"]:
-            learnt = [each for each in verified[address]["hashes"] if each not in pin["hashes"]]
-            write_atomically(_file(address, pin), json.dumps(learnt).encode())
+def remember(pins: Pins, root: Path) -> None:
+    """After an init in `root`, which has checked what it installed against these pins."""
+    for address, locked in lock_file.read(root / lock_file.NAME).items():
+        if address in pins and pins[address]["version"] == locked.version:
+            write_atomically(_file(address, pins[address]), json.dumps(locked.hashes).encode())
 
 
 def _file(address: str, pin: dict[str, Any]) -> Path:

@@ -233,6 +233,8 @@ class ClusterStack:
         cli = replace(_following(self._cli, run, listener), on_start=self.claim.record_engine)
         with self._locking():
             if provider := self._provider_to_move_to(checkpoint):
+                if holder := self.lock_holder():  # Pulumi reads the state for this before it takes the lock.
+                    raise Locked(holder)
                 listener(Event(kind="progress", module="", text=f"encrypting its secrets with {provider}"))
                 cli.run(["stack", "change-secrets-provider", provider, *self._flag])
             operation(_open(cli, self._full_name))

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.project import Project
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 ACCOUNT = "707070707070"
 PUBLIC = {"kubernetes.io/role/elb": "1"}

@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler
 
@@ -90,3 +91,15 @@ def test_a_lock_from_another_platform_is_checked_and_costs_one_download(project,
     assert len(downloads) == 1
     with pytest.raises(BridgeError, match="checksums"):
         preview("forged", "0" * 64)
+
+
+@pytest.mark.slow
+def test_modules_that_start_together_install_a_provider_that_has_no_hash_once(project, registry):
+    project.write("m/main.tf", 'resource "null_resource" "this" {}')
+
+    def preview(name):
+        Module(project, name).preview(provider_source="registry", pins={ADDRESS: {"version": "3.3.0"}})
+
+    with ThreadPoolExecutor(3) as workers:
+        list(workers.map(preview, "abc"))
+    assert len(registry[1]) == 1

@@ -16,7 +16,7 @@ from tests.support.project import Project
 from tests.support.sandbox import run
 from tests.support.web import answering
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 ROOT = Path(__file__).parents[2]
 GITHUB = yaml.safe_load((ROOT / "examples/ci/github/up.yml").read_text())["jobs"]

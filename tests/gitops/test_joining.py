@@ -203,6 +203,7 @@ def test_an_engine_that_is_there_is_not_installed_over(project, teams_argocd):
     assert "a second Argo CD, beside the one in the namespace argocd" in project.run("preview").stderr
 
 
+@pytest.mark.long
 def test_our_own_failed_install_is_finished_by_the_next_run(project):
     def configure(*extra):
         gitops = {"rootApp": False, "bootstrap": {"values": {"extraObjects": list(extra)}}}

@@ -74,7 +74,12 @@ class SingleSignOn(BaseHTTPRequestHandler):
         return self.wfile.write(json.dumps({"roleCredentials": {**keys, "expiration": expiration}}).encode())
 
 
-@pytest.fixture(params=["credential_process", "sso", "profile in the URL"])
+@pytest.fixture(
+    params=[
+        "credential_process",
+        *(pytest.param(each, marks=pytest.mark.long) for each in ("sso", "profile in the URL")),
+    ]
+)
 def login(request, tmp_path):
     """A profile's settings, the rest of the state's URL, and the environment."""
     keys = f"aws_access_key_id = {ACCOUNT}\naws_secret_access_key = sandbox"
@@ -127,6 +132,10 @@ def test_a_stack_of_the_first_release_moves_from_its_passphrase_to_kms(tmp_path,
 
     assert "One `up` with it moves them" in project.run("up", status=1).stderr
     assert f"`up` will encrypt its secrets with {key}" in project.run("preview", environ=passphrase).stderr
+    held = {"pid": 1, "username": "ci", "hostname": "elsewhere", "timestamp": "2026-01-01T00:00:00Z"}
+    lock = project.write("state/.pulumi/locks/organization/compat/dev/a.json", json.dumps(held))
+    assert "encrypting" not in project.run("up", environ=passphrase, status=1).stderr
+    lock.unlink()
     assert recorded_provider(checkpoint.read_bytes()) == "passphrase"
     assert project.run("up", "--json", environ=passphrase).cluster()["status"] == "unchanged"
 
@@ -167,6 +176,7 @@ def test_the_buckets_own_region_beats_the_profiles(tmp_path):
         ({}, {"AWS_PROFILE": "taem"}, 'no AWS profile "taem". Did you mean "team"'),
     ],
 )
+@pytest.mark.long
 def test_doctor_names_a_mistake(tmp_path, emulator, key, bucket, state, environ, said):
     profile = f"aws_access_key_id = {ACCOUNT}\naws_secret_access_key = sandbox"
     settings = {"url": f"s3://{bucket}", "secretsProvider": key, **state}

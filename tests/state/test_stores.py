@@ -7,7 +7,7 @@ from tests.state import servers
 from tests.support.project import Project
 from tests.support.sandbox import wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 GATED = """
     variable "gate" { type = string }

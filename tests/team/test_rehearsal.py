@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.sandbox import Kube
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 
 def test_a_cluster_of_any_name_is_served_and_one_approval_covers_its_replacement(project):
