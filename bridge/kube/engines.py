@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from bridge.changes import Record
 from bridge.errors import Refused
+from bridge.kube import helm
 from bridge.kube.api import Api, Manifest, Ref
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError
@@ -62,7 +63,7 @@ class Installation(Record):
 
 def failed_install(api: Api, namespace: str, release: str) -> list[Manifest]:
     """Helm's records of a release that it never got to install. They keep it from trying again."""
-    records = api.find("v1", "Secret", namespace, f"owner=helm,name={release}")
+    records = helm.records(api, namespace, release)
     return (
         records if {each["metadata"]["labels"].get("status") for each in records} <= _NEVER_INSTALLED else []
     )

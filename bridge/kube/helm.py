@@ -14,12 +14,12 @@ from bridge.toolchain import HELM, require
 
 def forget(api: Api, release: HelmRelease) -> None:
     """Leave the release's objects running, with nothing for a later `helm uninstall` to find."""
-    for record in _records(api, release):
+    for record in records(api, release.namespace, release.name):
         api.delete(Ref.of(record))
 
 
 def uninstall(api: Api, release: HelmRelease, seconds: float) -> None:
-    if not _records(api, release):
+    if not records(api, release.namespace, release.name):
         return
     with TemporaryDirectory() as private:
         kubeconfig = Path(private, "kubeconfig")
@@ -37,5 +37,5 @@ def uninstall(api: Api, release: HelmRelease, seconds: float) -> None:
         raise Blocked(f"could not uninstall the Helm release {release.name}: {reply.stderr.strip()}")
 
 
-def _records(api: Api, release: HelmRelease) -> list[Manifest]:
-    return api.find("v1", "Secret", release.namespace, f"owner=helm,name={release.name}")
+def records(api: Api, namespace: str, release: str) -> list[Manifest]:
+    return api.find("v1", "Secret", namespace, f"owner=helm,name={release}")

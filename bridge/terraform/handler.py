@@ -136,9 +136,9 @@ def _recorded(call: Call, old: Stored | None) -> Result:
 def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Properties) -> list[Change]:
     known = [name for name in spec.follows if is_known(live[name])]
     attributes = compare(*({name: outputs.get(name) for name in known} for outputs in (live, recorded)))
-    return [Change(module=call.label, address="outputs", action="update", attributes=attributes)] * bool(
-        attributes
-    )
+    if not attributes:
+        return []
+    return [Change(module=call.label, address="outputs", action="update", attributes=attributes)]
 
 
 def _planned_by(spec: Spec) -> Spec:

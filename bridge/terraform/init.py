@@ -42,9 +42,8 @@ class Init:
         if spec.provider_source != "registry" or not spec.interface["providers"] or self._own_lock_file():
             self._init(spec.pins)
         elif not self._init_from_the_cache():
-            with FileLock(
-                cache_dir() / "provider-hashes.lock"
-            ):  # One installs, and the others learn from it.
+            # One installs, and the others learn from it.
+            with FileLock(cache_dir() / "provider-hashes.lock"):
                 if not self._init_from_the_cache():
                     self._init(spec.pins)
                     platform_hashes.remember(spec.pins, self._folder.cwd)

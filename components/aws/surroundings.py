@@ -116,10 +116,10 @@ def _not_one_tagged(groups: Collection[str], tagged: Collection[str], cluster: s
 
 
 def _without_access_entries(mode: str | None) -> list[str]:
+    if mode != "CONFIG_MAP":
+        return []
     advice = "Set its authentication mode to API_AND_CONFIG_MAP."
-    return [f"Karpenter's nodes need an access entry, which this cluster refuses. {advice}"] * (
-        mode == "CONFIG_MAP"
-    )
+    return [f"Karpenter's nodes need an access entry, which this cluster refuses. {advice}"]
 
 
 def _other_node_groups(tagged: Collection[str], own: str) -> list[str]:
