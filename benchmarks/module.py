@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from bridge.gate.writer import Writer
 from bridge.plugin.call import Call
 from bridge.terraform import inputs
-from bridge.terraform.runner import Runner
+from bridge.terraform.configuration import Additions
 from bridge.terraform.spec import Spec
 
 
@@ -24,22 +25,22 @@ class Module:
         return sorted(line for line in self.log if line.startswith(("fast path", "stock path")))
 
     @contextmanager
-    def runner(self, environ: Mapping[str, str]) -> Iterator[Runner]:
+    def runner(self, environ: Mapping[str, str]) -> Iterator[Writer]:
         self.log = []
         urn = f"urn:pulumi:stack::project::gitops-bridge:index:TerraformModule::{self.name}"
         call = Call(urn, self.project_dir, environ, lambda event: self.log.append(event.text))
         self._spec = inputs.complete(call, self._spec, Spec(**self.declared))
-        with Runner.open(call, self._spec) as runner:
+        with Writer.open(call, self._spec) as runner:
             yield runner
 
     def plan(self, environ: Mapping[str, str], *, destroy: bool = False) -> dict[str, Any]:
         """As `tofu show -json` prints it."""
         with self.runner(environ) as runner:
-            return runner.plan(lock=False, destroy=destroy).document
+            return runner.plan(Additions(destroy=destroy)).document
 
     def apply(self, environ: Mapping[str, str], *, destroy: bool = False) -> tuple[Any, Any]:
         """The plan, and the state that it led to."""
         with self.runner(environ) as runner:
-            plan = runner.plan(lock=True, destroy=destroy)
+            plan = runner.plan(Additions(destroy=destroy))
             runner.apply()
             return plan.document, runner.state().document

@@ -11,6 +11,10 @@ from bridge.values import UNKNOWN, Keys, Secret, dotted, is_known, reveal, to_js
 
 Action = Literal["create", "update", "replace", "delete", "import", "move", "forget"]
 DESTRUCTIVE: frozenset[Action] = frozenset({"replace", "delete"})
+SAFEGUARDS = ("protect", "onDelete")
+"""The addresses under which a module reports that such a setting is weakened."""
+HOOK = "hooks."
+"""Starts the address of a hook that is new, changed or, with no attributes, due to run."""
 SENSITIVE = "(sensitive)"
 
 
@@ -48,6 +52,14 @@ class Change(Record):
     never_converges: bool = False
     """Of drift: it is there again straight after an apply."""
 
+    @property
+    def is_loss(self) -> bool:
+        return self.action in (*DESTRUCTIVE, "forget") or self.address in SAFEGUARDS
+
+    @property
+    def is_hook(self) -> bool:
+        return self.address.startswith(HOOK)
+
     def unsealed(self) -> Self:
         if not any(each.seal for each in self.attributes):
             return self
@@ -60,10 +72,12 @@ class Approval(Record):
 
     changes: tuple[Change, ...] = ()
     deferred: frozenset[str] = frozenset()
-    """Modules that could not be planned: they may add and update, but not delete or replace."""
+    """Modules that could not be planned: they may add and update, but lose nothing."""
 
     def covers(self, change: Change) -> bool:
-        if change.module in self.deferred and change.action not in DESTRUCTIVE:
+        if change.is_hook and not change.attributes:  # Any change to its module would have run it.
+            return change.module in {*self.deferred, *(each.module for each in self.changes)}
+        if change.module in self.deferred and not (change.is_loss or change.is_hook):
             return True
         return any(
             (shown.module, shown.address) == (change.module, change.address) and _includes(shown, change)
@@ -74,15 +88,18 @@ class Approval(Record):
 def _includes(shown: Change, change: Change) -> bool:
     # A replacement may turn out to be a mere update, or what it replaces may have gone with its cluster.
     lesser = shown.action == "replace" and change.action in ("update", "create")
+    # What was to be deleted may have gone by itself.
+    lesser |= (shown.action, change.action) == ("delete", "forget")
     if shown.action != change.action and not lesser:
         return False
     if change.action == "delete":
         return True
     # The elements of a set move as they become known, so an unknown covers its whole attribute.
     undecided = {each.top_level for each in shown.attributes if each.unknown}
-    decided = {each.path: (each.after, each.seal) for each in shown.attributes}
+    # By seal, since a value may be shown in one plan and hidden in the next.
+    decided = {each.path: each.masked().seal for each in shown.attributes}
     return all(
-        each.top_level in undecided or decided.get(each.path) == (each.after, each.seal)
+        each.top_level in undecided or decided.get(each.path) == each.masked().seal
         for each in change.attributes
         # A replacement does not list the attributes that stay as they were.
         if each.path in decided or (shown.action, change.action) != ("replace", "create")

@@ -1,5 +1,6 @@
 """Write files so that a crash leaves the old content or the new, and strangers can read neither."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -12,9 +13,17 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: bytes, *, mode: int = 0o600) -> None:
+def write_atomically(path: Path, content: bytes, *, mode: int = 0o600, durable: bool = False) -> None:
+    """A `durable` file outlasts a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
-        draft.write(content)
-    Path(draft.name).chmod(mode)
-    Path(draft.name).replace(path)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as draft:
+            draft.write(content)
+            if durable:
+                draft.flush()
+                os.fsync(descriptor)
+        Path(name).chmod(mode)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -101,7 +101,7 @@ class TerraformModule(pulumi.CustomResource):
             imports=dict(imports or {}),
             hooks=_section(Hooks, hooks),
             git=_section(GitAccess, git),
-            store={} if root or backend else defaults.store.stored(),
+            store=defaults.store.stored(),
             backend=dict(backend or {}),
             backend_config=dict(backend_config or {}),
             root=root,

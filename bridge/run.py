@@ -14,6 +14,8 @@ from bridge.changes import Approval, Change, Record
 
 RUN_DIR_VARIABLE = "STACKS_RUN_DIR"
 PROJECT_DIR_VARIABLE = "STACKS_PROJECT_DIR"
+SANDBOX_VARIABLE = "STACKS_SANDBOX"
+"""Set wherever the clouds and clusters are the sandbox's."""
 RESTORE_VARIABLE = "STACKS_RESTORE"
 """JSON: variables that were changed for Pulumi alone, as everything below it must have them."""
 
@@ -34,9 +36,21 @@ class RunOptions(Record):
     drop_keys: bool = False
     """Publish although a consumer still reads a key that goes."""
     accept_lost_state: bool = False
-    """Go on although a module's recorded state is no longer in its backend."""
+    """Go on with the state that is there, although a later one was recorded."""
+    accept_new_world: bool = False
+    """Go on in another account, subscription or Kubernetes cluster than the recorded one."""
+    unprotect: bool = False
+    """Go on although `protect` was set when the module was last applied."""
+    take_over: bool = False
+    """Go on although a state or an object is another's."""
+    forget_shared: bool = False
+    """Forget, in place of deleting, a resource that another module's state also holds."""
     adopt_only: bool = False
     """Record the modules that have a state but are unknown to Pulumi, and change nothing."""
+
+    @property
+    def overrides_a_rule(self) -> bool:
+        return self.accept_lost_state or self.accept_new_world or self.take_over
 
 
 class Event(Record):
@@ -47,6 +61,10 @@ class Event(Record):
     changes: tuple[Change, ...] = ()
     digest: str = ""
     """With a deferred plan, stands for what is known of the module, so that an edit to it shows."""
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.module}: {self.text}" if self.module else self.text
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,11 @@ from typing import Any, Final
 
 Keys = tuple[str | int, ...]
 
+SHORTEST_HIDDEN = 4
+"""Hiding a shorter secret would garble every message, and so give it away."""
+SHORTEST_TRACED = 8
+"""A shorter secret turns up in unrelated values by chance."""
+
 
 class Unknown(Enum):
     """A value that only an apply will tell."""

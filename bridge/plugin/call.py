@@ -8,16 +8,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from bridge import drift
 from bridge.changes import SENSITIVE, Attribute, Change, seal_of
 from bridge.errors import BridgeError, Refused
 from bridge.run import Event, RunFolder, RunOptions, run_options
-from bridge.values import transform
+from bridge.values import SHORTEST_HIDDEN, SHORTEST_TRACED, transform
 
 STOPPED = "the run was stopped before this could start."
-SHORTEST_REDACTED = 4
-"""Hiding a shorter secret would garble every message, and so give it away."""
+
+
+def name_in(urn: str) -> str:
+    return urn.split("::", 3)[3]
 
 
 @dataclass
@@ -30,9 +33,14 @@ class Call:
     """Use this, never `os.environ`: a sandbox cluster must not see the user's credentials."""
     listener: Callable[[Event], None]
     preview: bool = False
+    """Whether the call only looks. The gate gives such a call nothing that can write."""
     cancelled: threading.Event = field(default_factory=threading.Event)
     survivors: Collection[str] = ()
     """Fingerprints of the drift that outlived this resource's last repair."""
+    sealing_key: str = field(default="", repr=False)
+    """Encrypts what is kept of a module's inputs beside its state. Pulumi keeps the key among its secrets."""
+    memo: dict[object, Any] = field(default_factory=dict, repr=False)
+    """What need be asked only once in a run. All its calls share it."""
     _secrets: set[str] = field(default_factory=set, repr=False)
 
     @property
@@ -45,7 +53,7 @@ class Call:
 
     @property
     def name(self) -> str:
-        return self.urn.split("::", 3)[3]
+        return name_in(self.urn)
 
     @property
     def label(self) -> str:
@@ -88,6 +96,10 @@ class Call:
         if doing:
             self.listener(Event(kind="finished", module=self.label, text=doing))
 
+    def require_leave_to_write(self) -> None:
+        if self.preview:
+            raise AssertionError("a call that only looks asked for a way to write")
+
     def propose(self, changes: Sequence[Change]) -> None:
         """Report a plan. Outside a preview, raise `Refused` unless it may be applied now."""
         changes = self._redact_changes(changes)
@@ -121,7 +133,7 @@ class Call:
     def outliving_repair(self, read: Callable[["Call"], object]) -> list[str]:
         """Look for drift once more, straight after a repair. The next call's `survivors`."""
         events: list[Event] = []
-        again = replace(self, listener=events.append, survivors=())
+        again = replace(self, listener=events.append, preview=True, survivors=())
         again.options = self.options
         with suppress(BridgeError):  # The repair is done, and must be recorded whatever this finds.
             read(again)
@@ -143,8 +155,12 @@ class Call:
     def hide(self, secrets: Iterable[str]) -> None:
         """Keep these texts out of everything that this call reports."""
         for secret in secrets:
-            if len(secret) >= SHORTEST_REDACTED:
-                self._secrets |= {secret, json.dumps(secret)[1:-1]}
+            # Output comes line by line, and shells trim what they pass on.
+            lines = (each.strip() for each in secret.splitlines())
+            forms = {secret, secret.strip(), *(each for each in lines if len(each) >= SHORTEST_TRACED)}
+            for form in forms:
+                if len(form) >= SHORTEST_HIDDEN:
+                    self._secrets |= {form, json.dumps(form)[1:-1]}
 
     def redact(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):

@@ -14,10 +14,12 @@ from google.rpc import code_pb2, status_pb2
 from pulumi.runtime.proto import plugin_pb2, provider_pb2, provider_pb2_grpc
 
 from bridge.errors import BridgeError, Refused
+from bridge.gate import sealing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Stored
 from bridge.plugin.wire import from_struct, to_struct
 from bridge.run import Event
+from bridge.values import Secret, reveal
 
 MODULE = "TerraformModule"
 ONLY_ADOPTING = "only existing states are being recorded."
@@ -47,17 +49,23 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         self._cancelled = threading.Event()
         self._handlers = cache(new_handler)
         self._lock = threading.Lock()
+        self._sealing_key = ""
+        self._memo: dict[object, Any] = {}
 
     def GetPluginInfo(self, request: Any, context: Any) -> Any:
         return plugin_pb2.PluginInfo(version=version("pulumi-gitops-bridge"))
 
     def CheckConfig(self, request: Any, context: Any) -> Any:
-        return provider_pb2.CheckResponse(inputs=request.news)
+        key = reveal(from_struct(request.olds).get(sealing.KEY_SETTING)) or sealing.new_key()
+        settings = {**from_struct(request.news), sealing.KEY_SETTING: Secret(key)}
+        return provider_pb2.CheckResponse(inputs=to_struct(settings))
 
     def DiffConfig(self, request: Any, context: Any) -> Any:
-        return provider_pb2.DiffResponse(changes=provider_pb2.DiffResponse.DIFF_NONE)
+        answer, has_key = provider_pb2.DiffResponse, sealing.KEY_SETTING in request.olds
+        return answer(changes=answer.DIFF_NONE if has_key else answer.DIFF_SOME)
 
     def Configure(self, request: Any, context: Any) -> Any:
+        self._sealing_key = reveal(from_struct(request.args).get(sealing.KEY_SETTING, ""))
         return provider_pb2.ConfigureResponse(acceptSecrets=True, supportsPreview=True)
 
     def Cancel(self, request: Any, context: Any) -> Any:
@@ -82,17 +90,17 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     def Create(self, request: Any, context: Any) -> Any:
         doing = "planning" if request.preview else "applying"
-        with self._serve(request, context, doing, inputs=request.properties) as (handler, call):
-            if kind_of(request.urn) != MODULE:
-                _refuse_while_adopting(call)
+        with self._serve(request, context, doing, writes=not request.preview) as (handler, call):
+            if _is_left_out_of_adoption(call):
+                return provider_pb2.CreateResponse()
             outputs = handler.apply(call, None, from_struct(request.properties))
             return provider_pb2.CreateResponse(id=call.name, properties=to_struct(outputs))
 
     def Update(self, request: Any, context: Any) -> Any:
         doing = "planning" if request.preview else "applying"
-        with self._serve(request, context, doing, inputs=request.news) as (handler, call):
-            if kind_of(request.urn) != MODULE:
-                _refuse_while_adopting(call)
+        with self._serve(request, context, doing, writes=not request.preview) as (handler, call):
+            if _is_left_out_of_adoption(call):
+                return provider_pb2.UpdateResponse(properties=request.olds)
             old = Stored(from_struct(request.old_inputs), from_struct(request.olds))
             outputs = handler.apply(call, old, from_struct(request.news))
             if old.outputs.get("drifted") and not call.preview and not call.options.adopt_only:
@@ -113,14 +121,14 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             )
 
     def Delete(self, request: Any, context: Any) -> Any:
-        with self._serve(request, context, "deleting") as (handler, call):
+        with self._serve(request, context, "deleting", writes=True) as (handler, call):
             _refuse_while_adopting(call)
             handler.delete(call, Stored(from_struct(request.old_inputs), from_struct(request.properties)))
             return empty_pb2.Empty()
 
     @contextmanager
     def _serve(
-        self, request: Any, context: Any, doing: str = "", inputs: Any = None
+        self, request: Any, context: Any, doing: str = "", *, writes: bool = False
     ) -> Iterator[tuple[Handler, Call]]:
         """Report an operation's start and end, and turn its failure into Pulumi's form."""
         call = Call(
@@ -128,8 +136,10 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             project_dir=self._project_dir,
             environ=self._environ,
             listener=lambda event: self._listener(request.urn, event),
-            preview=getattr(request, "preview", False),
+            preview=not writes,
             cancelled=self._cancelled,
+            sealing_key=self._sealing_key,
+            memo=self._memo,
         )
         try:
             with self._lock:
@@ -137,9 +147,18 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             with call.reported(doing):
                 yield handler, call
         except PartialFailure as error:
-            _abort_keeping(context, call, error, inputs)
+            _abort_keeping(context, call, error)
         except BridgeError as error:
             context.abort(grpc.StatusCode.UNKNOWN, _short(f"{call.label}: {call.redact(str(error))}"))
+
+
+def _is_left_out_of_adoption(call: Call) -> bool:
+    """Only a refusal keeps Pulumi from recording it, and a preview would stop at one."""
+    if kind_of(call.urn) == MODULE:
+        return False
+    if not call.preview:
+        _refuse_while_adopting(call)
+    return call.options.adopt_only
 
 
 def _refuse_while_adopting(call: Call) -> None:
@@ -152,12 +171,12 @@ def _short(message: str) -> str:
     return message if len(message) < 1500 else f"{message[:1500]}..."
 
 
-def _abort_keeping(context: Any, call: Call, error: PartialFailure, inputs: Any) -> None:
+def _abort_keeping(context: Any, call: Call, error: PartialFailure) -> None:
     message = _short(f"{call.label}: {call.redact(str(error))}")
     detail = any_pb2.Any()
     detail.Pack(
         provider_pb2.ErrorResourceInitFailed(
-            id=call.name, properties=to_struct(error.outputs), reasons=[message], inputs=inputs
+            id=call.name, properties=to_struct(error.outputs), reasons=[message]
         )
     )
     status = status_pb2.Status(code=code_pb2.UNKNOWN, message=message, details=[detail])

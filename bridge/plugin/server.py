@@ -31,9 +31,12 @@ def main() -> None:
     dismissed = threading.Event()
     # Ctrl-C does not reach a plugin. From 3.172 the engine sends this when it is done, and waits 5 s.
     signal.signal(signal.SIGINT, lambda *_: dismissed.set())
+    own = restored(os.environ)
+    os.environ.clear()  # The clouds' clients sign in to the store by the process's own variables.
+    os.environ.update(own)
     folder = RunFolder.named_in(os.environ)
     listener = (lambda _, event: folder.emit(event)) if folder else _engine_log(sys.argv[-1])
-    provider = Provider(_project_dir(), with_scripts_on_path(restored(os.environ)), listener)
+    provider = Provider(_project_dir(), with_scripts_on_path(own), listener)
     server, port = serve(provider)
     print(port, flush=True)
     while os.getppid() == engine:

@@ -24,6 +24,17 @@ def from_plain(value: Any) -> Any:
     return {key: from_plain(each) for key, each in value.items()}
 
 
+def to_exported(value: Any) -> Any:
+    """As `from_plain` reads it, and `pulumi stack import`."""
+
+    def exported(leaf: Any) -> Any:
+        if isinstance(leaf, Secret):
+            return {SIGNATURE_KEY: SECRET_SIGNATURE, "plaintext": json.dumps(to_exported(leaf.value))}
+        return leaf
+
+    return transform(value, exported)
+
+
 def from_struct(struct: Struct) -> dict[str, Any]:
     return {key: from_plain(each) for key, each in MessageToDict(struct).items()}
 

@@ -5,9 +5,11 @@ Users' values go through a tfvars file, in which no text is a template.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bridge.run import SANDBOX_VARIABLE
 from bridge.terraform.backend import Backend
 from bridge.terraform.spec import Spec, bind
 from bridge.values import UNKNOWN, Secret, leaves, reveal
@@ -16,14 +18,36 @@ CALL = "this"
 PREFIX = f"module.{CALL}."
 """Starts every address in a generated root's state."""
 
+SANDBOX_MARK = "sandbox:"
 VARIABLES_FILE = "stacks.auto.tfvars.json"
 BACKEND_FILE = "stacks.tfbackend.json"
 UNKNOWN_UNTIL_APPLY = "${jsondecode(timestamp())}"
 
 
+@dataclass(frozen=True)
+class Additions:
+    """What one plan has that the module's spec does not."""
+
+    destroy: bool = False
+    imports: bool = True
+    forget: Sequence[str] = ()
+    """Addresses in the module that are to leave the state undestroyed."""
+    excluded: Sequence[str] = ()
+    """Whole addresses that are to be left as they are."""
+    sensitive_outputs: frozenset[str] = frozenset()
+    """Of a root."""
+    files: Mapping[str, Any] = field(default_factory=dict)
+    """More JSON documents, by their path from the root."""
+
+
 def literal(text: str) -> str:
     """Text that Terraform's JSON syntax will not read as a template."""
     return text.replace("${", "$${").replace("%{", "%%{")
+
+
+def owner_mark(spec: Spec, environ: Mapping[str, str]) -> str:
+    """The state's `owner` output. The sandbox has a store of its own, but no backend of a module's own."""
+    return SANDBOX_MARK * (SANDBOX_VARIABLE in environ and not spec.in_store) + spec.owner
 
 
 def fetching_root(spec: Spec) -> dict[str, Any]:
@@ -38,18 +62,22 @@ class Configuration:
         self._variables: dict[str, Any] = {}
         self._values: dict[str, Any] = {}
 
-    def files(self, *, imports: bool = True, forget: Sequence[str] = ()) -> dict[str, Any]:
+    def files(self, additions: Additions) -> dict[str, Any]:
         """JSON documents, by file name."""
         self._variables, self._values = {}, {}
         prefix = "" if self._spec.root else PREFIX
-        files = self._additions_to_root() if self._spec.root else {"main.tf.json": self._calling_root()}
+        files = (
+            self._additions_to_root(additions.sensitive_outputs)
+            if self._spec.root
+            else {"main.tf.json": self._calling_root()}
+        )
         main = next(iter(files.values()))
-        if imports:
+        if additions.imports and not additions.destroy:
             main["import"] = [
                 {"to": prefix + address, "id": self._setting("import", identifier)}
                 for address, identifier in self._spec.imports.items()
             ]
-        main |= _forgetting([prefix + address for address in forget])
+        main |= _forgetting([prefix + address for address in additions.forget])
         main["variable"] = self._variables
         documents = {name: {key: part for key, part in file.items() if part} for name, file in files.items()}
         return {**documents, VARIABLES_FILE: self._values}
@@ -75,7 +103,7 @@ class Configuration:
             "provider": self._providers(lambda _: True),
             "module": {CALL: call},
             "output": {
-                "owner": {"value": literal(self._spec.owner)},
+                "owner": {"value": literal(owner_mark(self._spec, self._environ))},
                 "values": {
                     "value": {name: f"${{{each}}}" for name, each in outputs.items()},
                     "sensitive": True,
@@ -90,14 +118,22 @@ class Configuration:
             },
         }
 
-    def _additions_to_root(self) -> dict[str, Any]:
+    def _additions_to_root(self, sensitive_outputs: frozenset[str]) -> dict[str, Any]:
         def can_override(key: str) -> bool:
             return "." not in key or key in self._spec.interface["configurations"]
 
         self._values |= reveal(self._spec.vars)
         files: dict[str, Any] = {
             "stacks.tf.json": {"provider": self._providers(lambda key: not can_override(key))},
-            "stacks_override.tf.json": {"provider": self._providers(can_override)},
+            "stacks_override.tf.json": {
+                "provider": self._providers(can_override),
+                "variable": {
+                    name: {"sensitive": True}
+                    for name, value in self._spec.vars.items()
+                    if any(isinstance(leaf, Secret) for _, leaf in leaves(value))
+                },
+                "output": {name: {"sensitive": True} for name in sorted(sensitive_outputs)},
+            },
         }
         if self._backend.declared:
             return {**files, BACKEND_FILE: self._backend_block()[self._backend.type]}

@@ -11,7 +11,7 @@ from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Stored
 from bridge.terraform import lock_file, pins
-from bridge.terraform.configuration import BACKEND_FILE, Configuration
+from bridge.terraform.configuration import BACKEND_FILE, Additions, Configuration
 from bridge.terraform.runner import Runner
 from bridge.terraform.spec import Result, Spec
 
@@ -25,7 +25,7 @@ def eject(call: Call, stored: Stored, target: Path) -> tuple[Path, list[str]]:
         backend = runner.backend
         spec, root = _write_sources(runner, private_dir(target))
     for name, document in (
-        Configuration(spec, backend, call.project_dir, call.environ).files(imports=False).items()
+        Configuration(spec, backend, call.project_dir, call.environ).files(Additions(imports=False)).items()
     ):
         if document:
             write_atomically(root / name, f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode())

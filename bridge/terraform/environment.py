@@ -36,7 +36,7 @@ def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> di
         "GIT_TERMINAL_PROMPT": "0",
     }
     environ |= {"STACKS_EXECUTOR": str(executor), "PATH": f"{executor.parent}:{base.get('PATH', '')}"}
-    if (store := spec.store.get("url", "")).startswith("azblob://"):
+    if (store := spec.store.get("url", "")).startswith("azblob://") and not (spec.root or spec.backend):
         environ |= Container(store, base).shared_secret
     if spec.workspace:
         environ["TF_WORKSPACE"] = spec.workspace

@@ -2,27 +2,31 @@
 
 import re
 import threading
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from bridge.changes import Change, compare
+from bridge.changes import HOOK, Change, compare
 from bridge.errors import BridgeError, Refused
+from bridge.gate import losses
+from bridge.gate.admission import Admitted
+from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import bootstrap, guards, inputs
-from bridge.terraform.configuration import PREFIX
+from bridge.terraform import bootstrap, inputs
+from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
 from bridge.terraform.outputs import module_outputs
 from bridge.terraform.plan import Plan
-from bridge.terraform.runner import Runner
 from bridge.terraform.spec import Result, Spec
-from bridge.terraform.state import State
 from bridge.terraform.tofu import TofuError
 from bridge.values import UNKNOWN, Secret, is_known, secret_texts, to_json, transform
 
 NOTHING_TO_ADOPT = "it has no state to adopt."
 _NEEDS_KNOWN_VALUES = re.compile(r"cannot be\s+determined\s+until\s+apply|known\s+(only\s+)?after\s+apply")
+_APPLY_HOOKS, _DESTROY_HOOKS = ("preApply", "postApply"), ("preDestroy", "postDestroy")
+_TEARDOWN = Additions(destroy=True)
 
 
 class ModuleHandler(Handler):
@@ -45,92 +49,65 @@ class ModuleHandler(Handler):
         spec, recorded = Spec.from_inputs(news), Result.from_outputs(old.outputs)
         if recorded.drifted or _planned_by(Spec.from_inputs(old.inputs)) != _planned_by(spec):
             return True
-        if any(
-            spec.pins.get(key, used)["version"] != used["version"] for key, used in recorded.providers.items()
-        ):
-            return not spec.root
-        with Runner.open(call, _pinned(spec, recorded)) as runner:
-            state = runner.state()
-        return (state.lineage, state.serial) != (recorded.lineage, recorded.serial)
+        if call.options.accept_new_world:
+            return True
+        pinned = ((spec.pins.get(key, used), used) for key, used in recorded.providers.items())
+        if not spec.root and any(pin["version"] != used["version"] for pin, used in pinned):
+            return True
+        return not Admitted.is_at_rest(call, _pinned(spec, old), old)
 
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
-        recorded = _recorded(call, old)
-        spec = _pinned(Spec.from_inputs(news), recorded)
-        if spec.root and not is_known([spec.vars, spec.providers]):
-            return _deferred(call, spec, "A root cannot be planned without them")
-        with Runner.open(call, spec) as runner:
-            if call.preview and not recorded.lineage:
-                runner.leave_an_absent_state_absent()
-            state = _trusted_state(runner, old)
-            if call.options.adopt_only:
-                return _adopted(runner, state)
-            try:
-                plan = _plan_keeping_the_forgotten(runner)
-            except TofuError as error:
-                if _is_for_want_of_values(spec, error):
-                    return _deferred(call, spec, str(error).partition("\n")[0])
-                if old is None and not call.preview and (locked := _explain_lock(error)):
-                    # Recorded, so that `unlock` can find the module.
-                    raise PartialFailure(locked, recorded.to_outputs()) from error
-                raise TofuError(_explain_lock(error) or str(error)) from error
-            guards.check_plan(spec, plan)
-            prepare = bootstrap.check_the_way_is_clear(call, spec, plan, is_retry=old is not None)
-            if old is None and not call.preview:
-                guards.check_same_world(spec, plan)
-            planned = module_outputs(spec, plan.outputs)
-            call.hide(secret_texts(planned))
-            call.propose(plan.changes)
-            if call.preview:
-                if state.addresses and not is_known(spec.providers):
-                    # As when its cluster is replaced: the plan could not ask what will still be there.
-                    _defer(call, spec, "What it has made may be gone by then")
-                outline = Outline.of_plan(plan, state).model_dump_json()
-                return Result(outputs=planned, outline=outline).to_outputs()
-            prepare()
-            return _apply(runner, plan, state, old).to_outputs()
+        spec = _pinned(Spec.from_inputs(news), old)
+        if call.preview:
+            with Admitted.open(call, spec, old) as looking:
+                return (_preview_adoption if call.options.adopt_only else _preview)(looking).to_outputs()
+        with Writing.open(call, spec, old) as module:
+            return (_adopt(module) if call.options.adopt_only else _apply(module)).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
-        recorded = _recorded(call, old)
-        spec = replace(Spec.from_inputs(old.inputs), pins=recorded.providers)
+        spec = _as_applied(old)
         if spec.on_delete == "forget" and spec.allow_kubernetes and call.options.cloud_only:
             return old.outputs
-        with Runner.open(call, spec) as runner:
-            state = _trusted_state(runner, old)
-            plan = runner.plan_repair()
-        changes = plan.changes if plan else []
-        planned = module_outputs(spec, (plan or state).outputs)
+        with Admitted.open(call, spec, old) as module:
+            plan = module.plan(Additions(), unread_if_empty=True)
+        recorded, state = module.result, module.state
+        planned = module_outputs(spec, plan.outputs if plan.document else state.outputs)
         call.hide(secret_texts(planned))
-        due = call.drifted([*changes, *_followed_changes(call, spec, recorded.outputs, planned)])
+        due = call.drifted([*plan.changes, *_followed_changes(call, spec, recorded.outputs, planned)])
         # With changes, the planned outputs are those after a repair, which ignored drift must not cause.
-        stale = state.serial != recorded.serial or (not changes and planned != recorded.outputs)
+        stale = state.serial != recorded.serial or (not plan.changes and planned != recorded.outputs)
         return {**old.outputs, "drifted": due or stale}
 
     def delete(self, call: Call, old: Stored) -> None:
-        recorded = _recorded(call, old)
-        spec = replace(Spec.from_inputs(old.inputs), pins=recorded.providers)
+        spec = _as_applied(old)
         # Under a new parent or type the same module is a new resource, which has adopted this state.
-        taken_over = self._claims.get(spec.state_key, call.urn) != call.urn
-        if spec.root or spec.on_delete == "forget" or taken_over:
+        if self._claims.get(spec.state_key, call.urn) != call.urn:
             return
-        with Runner.open(call, spec) as runner:
-            state = _trusted_state(runner, old)
-            plan = runner.plan(destroy=True, lock=not call.preview) if state.addresses else None
-            if plan:
-                guards.check_plan(spec, plan)
-            call.propose(plan.changes if plan else [])
-            if call.preview:
+        if call.preview:
+            with Admitted.open(call, spec, old) as looking:
+                _propose_removal(looking)
+            return
+        with Writing.open(call, spec, old) as module:
+            plan = _propose_removal(module)
+            if _is_only_forgotten(module):
+                module.release()
                 return
-            runner.hook("preDestroy", outputs=recorded.outputs)
-            if plan:
-                runner.apply()
-            runner.hook("postDestroy", outputs=recorded.outputs)
-            runner.folder.discard()
+            module.runner.hook("preDestroy", outputs=module.result.outputs)
+            with module.doing("destroy", plan, ["postDestroy"]):
+                if plan:
+                    module.apply(_TEARDOWN)
+                module.runner.hook("postDestroy", outputs=module.result.outputs)
+            module.runner.folder.discard()
 
 
-def _recorded(call: Call, old: Stored | None) -> Result:
-    recorded = Result.from_outputs(old.outputs) if old else Result()
-    call.hide(secret_texts(recorded.outputs))
-    return recorded
+@dataclass(frozen=True)
+class _Proposal:
+    plan: Plan
+    additions: Additions
+    outputs: Properties
+    acts: bool
+    """Whether there is anything to apply, or any hook to run."""
+    prepare: Callable[[], None]
 
 
 def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Properties) -> list[Change]:
@@ -146,48 +123,116 @@ def _planned_by(spec: Spec) -> Spec:
     return replace(spec, pins={}, installs={})
 
 
-def _pinned(spec: Spec, recorded: Result) -> Spec:
+def _pinned(spec: Spec, old: Stored | None) -> Spec:
     """A provider that nothing pins stays at the version that was applied."""
-    return replace(spec, pins=recorded.providers | spec.pins)
+    return replace(spec, pins=Result.from_outputs(old.outputs if old else {}).providers | spec.pins)
 
 
-def _trusted_state(runner: Runner, old: Stored | None) -> State:
-    call, spec = runner.call, runner.spec
-    if not call.options.adopt_only:
-        runner.init()
-    state = runner.state()
-    if old is None and spec.root:
-        guards.check_adoption(spec, state)
-    guards.check_state_is_ours(spec, state, {spec.owner, Spec.from_inputs(old.inputs).owner if old else ""})
-    if old and not call.options.accept_lost_state:
-        guards.check_state_is_there(state, Result.from_outputs(old.outputs))
-    _name_orphans(runner, state)
-    return state
+def _as_applied(old: Stored) -> Spec:
+    spec = Spec.from_inputs(old.inputs)
+    return replace(spec, pins=Result.from_outputs(old.outputs).providers or spec.pins)
 
 
-def _name_orphans(runner: Runner, state: State) -> None:
-    begun = runner.folder.recall("begun") or {}
-    if unrecorded := sorted(begun.keys() - state.addresses):
-        named = (
-            each.removeprefix(PREFIX) + (f" (id {begun[each]})" if begun[each] else "") for each in unrecorded
-        )
-        runner.call.warn(
-            f"tofu was killed before it could record these, so they may be orphaned: {', '.join(named)}. "
-            "Delete any that exists, or take it over with `import`."
-        )
-    if begun and not runner.call.preview:
-        runner.folder.remember("begun", None)
-
-
-def _plan_keeping_the_forgotten(runner: Runner) -> Plan:
-    lock = not runner.call.preview
-    plan = runner.plan(lock=lock)
+def _propose(module: Admitted) -> _Proposal:
+    call, spec = module.call, module.spec
+    plan = module.plan(additions := Additions())
     spared = [
-        each.address
-        for each in plan.changes
-        if each.action == "delete" and each.address.partition("[")[0] in runner.spec.forget
+        e.address for e in plan.changes if e.action == "delete" and e.address.partition("[")[0] in spec.forget
     ]
-    return runner.plan(lock=lock, forget=spared) if spared else plan
+    if spared:
+        plan = module.plan(additions := Additions(forget=spared))
+    prepare = bootstrap.check_the_way_is_clear(call, spec, plan, is_retry=module.applied is not None)
+    outputs = module_outputs(spec, plan.outputs)
+    call.hide(secret_texts(outputs))
+    settings = module.changed_settings()
+    new_hooks = any(each.address.removeprefix(HOOK) in _APPLY_HOOKS for each in settings)
+    acts = plan.needs_apply or new_hooks or module.owes_hooks
+    due = losses.due_hooks(call.label, spec, _APPLY_HOOKS) if acts and not (plan.changes or new_hooks) else []
+    module.propose(plan, [*settings, *due])
+    return _Proposal(plan, additions, outputs, acts, prepare)
+
+
+def _preview(module: Admitted) -> Result:
+    spec = module.spec
+    if spec.root and not is_known([spec.vars, spec.providers]):
+        return _deferred(module, "A root cannot be planned without them")
+    try:
+        proposal = _propose(module)
+    except TofuError as error:
+        if not _is_for_want_of_values(spec, error):
+            raise
+        return _deferred(module, str(error).partition("\n")[0])
+    if module.state.addresses and not is_known(spec.providers):
+        # As when its cluster is replaced: the plan could not ask what will still be there.
+        _defer(module, "What it has made may be gone by then")
+    outline = Outline.of_plan(proposal.plan, module.state).model_dump_json()
+    return Result(outputs=proposal.outputs, outline=outline)
+
+
+def _apply(module: Writing) -> Result:
+    runner = module.runner
+    if not is_known([module.spec.vars, module.spec.providers]):
+        raise Refused("some of its values are still unknown, as in a targeted update.")
+    try:
+        proposal = _propose(module)
+    except TofuError as error:
+        if (lock := StateLock.named_in(error)) is None:
+            raise
+        message = f"its state is locked by {lock}. If that run is dead, `stacks unlock` releases it."
+        if module.applied is None:  # Recorded, so that `unlock` can find the module.
+            raise PartialFailure(message, Result(drifted=True).to_outputs()) from error
+        raise TofuError(message) from error
+    if not proposal.acts:
+        module.settle()
+        return _result(module)
+    proposal.prepare()
+    result = module.result
+    runner.hook("preApply", outputs=result.outputs)
+    try:
+        with module.doing("apply", proposal.plan, ["postApply"]):
+            if proposal.plan.needs_apply:
+                module.apply(proposal.additions)
+            result = _result(module)
+            runner.hook("postApply", outputs=result.outputs)
+    except (BridgeError, OSError) as error:
+        left = replace(result, providers=runner.providers_in_use, drifted=True, unfinished=True)
+        raise PartialFailure(str(error), left.to_outputs()) from error
+    return result
+
+
+def _preview_adoption(module: Admitted) -> Result:
+    """A state is adopted only in order to be destroyed, so that is the plan."""
+    if not module.state.addresses:
+        return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN))
+    _propose_removal(module)
+    outline = Outline.of_state(module.state).model_dump_json()
+    return Result(outputs=module_outputs(module.spec, module.state.outputs), outline=outline)
+
+
+def _adopt(module: Writing) -> Result:
+    if not module.state.addresses:
+        raise Refused(NOTHING_TO_ADOPT)
+    return replace(_result(module), drifted=True)
+
+
+def _is_only_forgotten(module: Admitted) -> bool:
+    return module.spec.root or module.safeguards.on_delete == "forget"
+
+
+def _propose_removal(module: Admitted) -> Plan | None:
+    call, spec, addresses = module.call, module.spec, sorted(module.state.addresses)
+    if spec.root:  # It goes back to those who had it, so `protect` has nothing to refuse.
+        call.propose([Change(module=call.label, address="root", action="forget")] if addresses else [])
+        return None
+    if _is_only_forgotten(module):
+        forgotten = [
+            Change(module=call.label, address=e.removeprefix(PREFIX), action="forget") for e in addresses
+        ]
+        module.propose(None, forgotten, removing=True)
+        return None
+    plan = module.plan(_TEARDOWN) if addresses else None
+    module.propose(plan, [] if plan else losses.due_hooks(call.label, spec, _DESTROY_HOOKS), removing=True)
+    return plan
 
 
 def _is_for_want_of_values(spec: Spec, error: TofuError) -> bool:
@@ -196,59 +241,32 @@ def _is_for_want_of_values(spec: Spec, error: TofuError) -> bool:
     return not is_known([spec.vars, spec.imports]) and _NEEDS_KNOWN_VALUES.search(str(error)) is not None
 
 
-def _explain_lock(error: TofuError) -> str | None:
-    lock = StateLock.named_in(error)
-    advice = "If that run is dead, `stacks unlock` releases it."
-    return f"its state is locked by {lock}. {advice}" if lock else None
-
-
-def _defer(call: Call, spec: Spec, reason: str) -> None:
+def _defer(module: Admitted, reason: str) -> None:
+    spec = module.spec
     shown = transform(
         [spec.vars, spec.providers], lambda leaf: None if isinstance(leaf, Secret) else repr(leaf)
     )
-    call.defer(
+    module.call.defer(
         f"it needs values that are known after apply. {reason}",
         sha256(to_json([shown, spec.source, spec.version, spec.files_digest]).encode()).hexdigest(),
     )
 
 
-def _deferred(call: Call, spec: Spec, reason: str) -> Properties:
-    _defer(call, spec, reason)
+def _deferred(module: Admitted, reason: str) -> Result:
+    module.propose(None, module.changed_settings())
+    _defer(module, reason)
     outline = Outline(revision="planned", planned={}).model_dump_json()
-    return Result(outputs=dict.fromkeys(spec.interface["outputs"], UNKNOWN), outline=outline).to_outputs()
+    return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN), outline=outline)
 
 
-def _adopted(runner: Runner, state: State) -> Properties:
-    if not state.addresses:
-        raise Refused(NOTHING_TO_ADOPT)
-    return replace(_result(runner, state), drifted=True).to_outputs()
-
-
-def _apply(runner: Runner, plan: Plan, state: State, old: Stored | None) -> Result:
-    recorded = Result.from_outputs(old.outputs if old else {})
-    # An empty plan runs no hook, unless the hooks are new or an earlier run may not have reached them.
-    settled = old and not recorded.drifted and Spec.from_inputs(old.inputs).hooks == runner.spec.hooks
-    if settled and not plan.needs_apply:
-        return _result(runner, state)
-    runner.hook("preApply", outputs=recorded.outputs)
-    try:
-        if plan.needs_apply:
-            runner.apply()
-            state = runner.state()
-        recorded = _result(runner, state)
-        runner.hook("postApply", outputs=recorded.outputs)
-    except BridgeError as error:
-        unfinished = replace(recorded, providers=runner.providers_in_use, drifted=True)
-        raise PartialFailure(str(error), unfinished.to_outputs()) from error
-    return recorded
-
-
-def _result(runner: Runner, state: State) -> Result:
+def _result(module: Writing) -> Result:
+    state = module.state
     return Result(
-        outputs=module_outputs(runner.spec, state.outputs),
-        providers=runner.providers_in_use,
+        outputs=module_outputs(module.spec, state.outputs),
+        providers=module.runner.providers_in_use,
         lineage=state.lineage,
         serial=state.serial,
         resources=len(state.addresses),
+        world=module.world.model_dump_json(),
         outline=Outline.of_state(state).model_dump_json(),
     )

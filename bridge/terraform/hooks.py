@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import BridgeError
-from bridge.terraform.folder import WorkFolder
+from bridge.terraform.folder import HOOK_FILES, WorkFolder
 from bridge.terraform.spec import bind
 from bridge.values import is_known, reveal, secret_texts, to_json
 
@@ -49,7 +49,7 @@ def run_hook(name: str, folder: WorkFolder, environ: Mapping[str, str], **docume
     variables = bind(hook.get("env", {}), environ)
     call.hide(secret_texts([variables, documents]))
     call.progress(f"running the {name} hook")
-    with tempfile.TemporaryDirectory(dir=folder.path) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.path, prefix=HOOK_FILES) as scratch:
         environ = {
             "STACKS_CLUSTER": call.stack,
             **environ,
@@ -65,7 +65,7 @@ def run_hook(name: str, folder: WorkFolder, environ: Mapping[str, str], **docume
         log = Path(scratch, "log")
         failure = _run(hook["run"], folder.home_of(words(hook["run"])), environ, hook["timeout"], log)
         lines = log.read_text(encoding="utf-8", errors="replace")
-    call.log(lines.rstrip())
+    call.log(call.redact(lines).rstrip())
     if failure:
         tail = call.redact(lines).splitlines()[-LINES_SHOWN:]
         raise BridgeError("\n".join([f"the {name} hook {failure}.", *tail]))

@@ -22,7 +22,7 @@ from bridge.values import UNKNOWN, Secret, dotted, is_known, leaves, reveal
 
 def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
     owner = f"{call.project}/{call.stack}/{call.name}"
-    spec = replace(declared, owner=owner, state_key=old.state_key if old else _key(owner))
+    spec = replace(declared, owner=owner, state_key=old.state_key if old else state_key_of(owner))
     if old and old.root != spec.root:
         raise Refused("`root` cannot change, since the two kinds keep different states. Use a new name.")
     spec = _with_files(call, spec)
@@ -47,7 +47,7 @@ def _paths(project_dir: Path, spec: Spec) -> Iterator[str]:
         yield from scripts_in(command, project_dir)
 
 
-def _key(owner: str) -> str:
+def state_key_of(owner: str) -> str:
     """Safe as a file's path and as an object's key, and distinct for distinct names."""
     project, stack, name = owner.split("/", 2)
     return f"{project}/{stack}/" + re.sub(r"[^A-Za-z0-9_.-]|^\.", lambda found: f"~{ord(found[0]):x}~", name)

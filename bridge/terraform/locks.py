@@ -10,7 +10,6 @@ import psutil
 
 from bridge.processes import age
 from bridge.terraform.folder import WORK_DIR
-from bridge.terraform.runner import Runner
 from bridge.terraform.tofu import TofuError
 
 SECONDS_TO_LOCK = 120
@@ -50,13 +49,3 @@ class StateLock:
             if -2 < self.since.timestamp() - found["create_time"] < SECONDS_TO_LOCK and not on_another_module:
                 return process.pid
         return None
-
-
-def lock_on(runner: Runner) -> StateLock | None:
-    """Tofu tells only by refusing a command, so ask for one that would do nothing."""
-    runner.init()
-    try:
-        runner.tofu.succeed("state", "rm", "-no-color", "-dry-run", "terraform_data.no_such_resource")
-    except TofuError as error:
-        return StateLock.named_in(error)
-    return None

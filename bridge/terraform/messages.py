@@ -1,6 +1,7 @@
 """Read tofu's `-json` output: progress, errors, and what a killed run had begun."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from bridge.terraform.configuration import PREFIX
 
 _DOING = {"create": "creating", "update": "updating", "delete": "deleting", "replace": "replacing"}
 _DONE = {"create": "created", "update": "updated", "delete": "deleted", "replace": "replaced"}
+_UNMARKED_OUTPUT = "Output refers to sensitive values"
 
 
 def parse(line: str) -> dict[str, Any]:
@@ -42,6 +44,23 @@ def begun(output: str) -> dict[str, str | None]:
         for message in _messages(output)
         if message.get("type") in ("apply_start", "apply_complete") and message["hook"]["action"] == "create"
     }
+
+
+def ids_read(output: str) -> dict[str, str]:
+    """By address, the id of each data source that a plan has read."""
+    return {
+        message["hook"]["resource"]["addr"]: message["hook"].get("id_value", "")
+        for message in _messages(output)
+        if message.get("type") == "apply_complete" and message["hook"]["action"] == "read"
+    }
+
+
+def outputs_to_mark(output: str) -> set[str]:
+    """The root's outputs that tofu refused because they hold a sensitive value and do not say so."""
+    diagnostics = (message.get("diagnostic", {}) for message in _messages(output))
+    snippets = (each.get("snippet", {}) for each in diagnostics if each.get("summary") == _UNMARKED_OUTPUT)
+    places = (f"{each.get('context') or ''}\n{each.get('code', '')}" for each in snippets)
+    return {found[1] for each in places if (found := re.search(r'output[\s."]+([\w-]+)', each))}
 
 
 def plans_nothing(output: str) -> bool:

@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bridge.terraform.spec import Spec
-from bridge.values import UNKNOWN, Secret, is_known, leaves
-
-SHORTEST_TRACED_SECRET = 8
+from bridge.values import SHORTEST_TRACED, UNKNOWN, Secret, is_known, leaves
 
 
 def module_outputs(spec: Spec, of_root: Mapping[str, Any]) -> dict[str, Any]:
@@ -17,7 +15,7 @@ def module_outputs(spec: Spec, of_root: Mapping[str, Any]) -> dict[str, Any]:
         flags = {name: each.get("sensitive", False) for name, each in of_root.items()}
     else:
         values, flags = (of_root.get(name, {}).get("value") or {} for name in ("values", "sensitive"))
-    secrets = [text for text in spec.secrets if len(text) >= SHORTEST_TRACED_SECRET]
+    secrets = [text for text in spec.secrets if len(text) >= SHORTEST_TRACED]
     outputs: dict[str, Any] = {}
     for name, declared_sensitive in spec.interface["outputs"].items():
         # A state has no entry for a root's null output.

@@ -7,7 +7,16 @@ from typing import Any
 
 from bridge.changes import Action, Attribute, Change, compare
 from bridge.terraform.configuration import PREFIX
-from bridge.values import UNKNOWN, Secret, dotted
+from bridge.values import (
+    SHORTEST_HIDDEN,
+    SHORTEST_TRACED,
+    UNKNOWN,
+    Secret,
+    dotted,
+    is_known,
+    secret_texts,
+    transform,
+)
 
 _ACTIONS: dict[tuple[str, ...], Action] = {
     ("create",): "create",
@@ -26,10 +35,33 @@ class Plan:
     document: dict[str, Any]
     module: str
     root: bool
+    output: str = ""
+    """What `plan -json` printed."""
 
     @cached_property
     def changes(self) -> list[Change]:
-        return [change for each in self._resources("resource_changes") if (change := self._change(each))]
+        resources = list(self._resources("resource_changes"))
+        # Tofu drops what it finds gone and has no reason to make again, and calls that no change.
+        acted_on = {
+            address
+            for each in resources
+            if each["change"]["actions"] != ["no-op"]
+            for address in (each["address"], each.get("previous_address"))
+        }
+        return [
+            *(change for each in resources if (change := self._change(each))),
+            *(
+                Change(module=self.module, address=self.relative(each), action="forget")
+                for each in sorted(self._gone - acted_on)
+            ),
+        ]
+
+    @property
+    def secrets(self) -> set[str]:
+        """The sensitive values of what changes, old and new, that are long enough to look for elsewhere."""
+        changes = [each["change"] for each in self._resources("resource_changes")]
+        marked = [[_before(each), _after(each)] for each in changes if each["actions"] != ["no-op"]]
+        return {each for each in secret_texts(marked) if len(each) >= SHORTEST_TRACED}
 
     @property
     def needs_apply(self) -> bool:
@@ -39,24 +71,23 @@ class Plan:
     @property
     def providers_that_found_nothing(self) -> set[str]:
         """Those for which the refresh found every resource gone."""
-        gone = {
-            each["address"]
+        lost = {
+            each["provider_name"]
             for each in self._resources("resource_drift")
-            if each["change"]["actions"] == ["delete"]
+            if each["address"] in self._gone
         }
-        lost, found = set(), set()
-        for each in self._resources("resource_changes"):
-            if each["address"] in gone:
-                lost.add(each["provider_name"])
-            elif each["change"]["before"] is not None:
-                found.add(each["provider_name"])
+        found = {
+            each["provider_name"]
+            for each in self._resources("resource_changes")
+            if each["address"] not in self._gone and each["change"]["before"] is not None
+        }
         return {name.rpartition("/")[2] for name in lost - found}
 
     @property
     def created_types(self) -> dict[str, str]:
         """By address, the type of each resource that the module would come to own."""
         return {
-            self._relative(each["address"]): each["type"]
+            self.relative(each["address"]): each["type"]
             for each in self._resources("resource_changes")
             if each["change"]["actions"] == ["create"] or "importing" in each["change"]
         }
@@ -79,11 +110,19 @@ class Plan:
             if each["type"] in types and each["change"].get("after") is not None:
                 yield each["type"], _after(each["change"])
 
+    def relative(self, address: str) -> str:
+        return address if self.root else address.removeprefix(PREFIX)
+
+    def whole(self, address: str) -> str:
+        return address if self.root else PREFIX + address
+
+    @cached_property
+    def _gone(self) -> set[str]:
+        drifted = self._resources("resource_drift")
+        return {each["address"] for each in drifted if each["change"]["actions"] == ["delete"]}
+
     def _resources(self, section: str) -> Iterator[dict[str, Any]]:
         return (each for each in self.document.get(section, []) if each["mode"] == "managed")
-
-    def _relative(self, address: str) -> str:
-        return address if self.root else address.removeprefix(PREFIX)
 
     def _change(self, resource: dict[str, Any]) -> Change | None:
         change, address = resource["change"], resource["address"]
@@ -95,20 +134,20 @@ class Plan:
             action = "import"
         elif action is None and previous:
             action = "move"
-        if action is None:
+        only_marks = action == "update" and change["before"] == change["after"] and not previous
+        if action is None or (only_marks and is_known(_after(change))):
             return None
         attributes = () if action == "forget" else _attributes(change)
         if action == "delete":
             # Its id alone, so that a plan's id never approves deleting a later resource at this address.
             attributes = tuple(each for each in attributes if each.path == "id")
         return Change(
-            module=self.module, address=self._relative(address), action=action, attributes=attributes
+            module=self.module, address=self.relative(address), action=action, attributes=attributes
         )
 
 
 def _attributes(change: dict[str, Any]) -> tuple[Attribute, ...]:
-    before = _mark(change.get("before"), None, change.get("before_sensitive"))
-    after = _after(change)
+    before, after = _with_copies_marked([_before(change), _after(change)])
     forcing = [dotted(tuple(path)) for path in change.get("replace_paths", [])]
 
     def forces_replacement(path: str) -> bool:
@@ -118,6 +157,19 @@ def _attributes(change: dict[str, Any]) -> tuple[Attribute, ...]:
         each.model_copy(update={"forces_replacement": forces_replacement(each.path)})
         for each in compare(before, after)
     )
+
+
+def _with_copies_marked(sides: list[Any]) -> Any:
+    """A provider that copies a sensitive value to another attribute does not copy its mark."""
+    secrets = [each for each in secret_texts(sides) if len(each) >= SHORTEST_HIDDEN]
+    return transform(
+        sides,
+        lambda leaf: Secret(leaf) if isinstance(leaf, str) and any(s in leaf for s in secrets) else leaf,
+    )
+
+
+def _before(change: dict[str, Any]) -> Any:
+    return _mark(change.get("before"), None, change.get("before_sensitive"))
 
 
 def _after(change: dict[str, Any]) -> Any:

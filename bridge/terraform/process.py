@@ -47,8 +47,11 @@ class Supervisor:
         on_line: Callable[[str], None] | None,
         should_interrupt: Callable[[], bool],
     ) -> Finished:
+        """Without `on_line` the output is taken to hold secrets, and is never in a file that has a name."""
         stdout, stderr = self.folder / "stdout", self.folder / "stderr"
         with stdout.open("wb") as out, stderr.open("wb") as err, stdout.open("rb") as follower:
+            if not on_line:
+                stdout.unlink()
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
@@ -77,7 +80,8 @@ class Supervisor:
                     # group, as a terminal would, so that it reaches tofu behind a wrapper script.
                     started.signal_group(signal.SIGINT)
                     interrupted = True
-        finished = Finished(process.returncode, _text(stdout), _text(stderr))
+            follower.seek(0)
+            finished = Finished(process.returncode, follower.read().decode(errors="replace"), _text(stderr))
         if finished.status >= 0:
             self.forget()
         return finished
@@ -91,10 +95,11 @@ class Supervisor:
 
     def unseen_output(self) -> str:
         """What a command printed that was killed, or whose end nobody saw."""
-        return _text(self.folder / "stdout") if self._record.exists() else ""
+        stdout = self.folder / "stdout"
+        return _text(stdout) if self._record.exists() and stdout.exists() else ""
 
     def forget(self) -> None:
-        """Output goes too: a plan or a state in it holds secrets."""
+        """Output goes too: a provisioner may have printed a secret."""
         for name in (self._record.name, "stdout", "stderr"):
             (self.folder / name).unlink(missing_ok=True)
 

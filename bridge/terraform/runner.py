@@ -1,37 +1,48 @@
-"""What can be done with one module in its work folder: fetch, init, read its state, plan and apply."""
+"""What can be seen of one module from its work folder: its sources, its state and its plans.
+
+Nothing here writes to a state or takes a lock. What does is in `bridge.gate.writer`.
+"""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from bridge.errors import BridgeError
 from bridge.plugin.call import Call
-from bridge.terraform import messages, pins, presence
+from bridge.terraform import messages, pins
 from bridge.terraform.backend import Backend, backend_of
-from bridge.terraform.configuration import VARIABLES_FILE, Configuration, fetching_root
+from bridge.terraform.blobs import Blobs
+from bridge.terraform.configuration import VARIABLES_FILE, Additions, Configuration, fetching_root
 from bridge.terraform.environment import environment_of
-from bridge.terraform.folder import WorkFolder
+from bridge.terraform.folder import PLAN_FILE, WorkFolder
 from bridge.terraform.hooks import run_hook
 from bridge.terraform.init import Init
 from bridge.terraform.plan import Plan
-from bridge.terraform.process import Finished
 from bridge.terraform.spec import Pins, Spec, bind
 from bridge.terraform.state import State
-from bridge.terraform.tofu import Tofu, failure
+from bridge.terraform.store import STORE_VARIABLE, StateStore
+from bridge.terraform.tofu import Tofu, TofuError, failure
 from bridge.values import is_known, secret_texts
+
+MAKE_ABSENT_STATES = ("azurerm", "gcs")
+"""The backends in which `init` writes an empty state if it finds none."""
 
 
 class Runner:
+    _plan_flags: tuple[str, ...] = ("-lock=false",)
+
     def __init__(self, call: Call, spec: Spec) -> None:
+        if STORE_VARIABLE in call.environ:
+            spec = replace(spec, store=json.loads(call.environ[STORE_VARIABLE]))
         self.call, self.spec = call, spec
         self.folder = WorkFolder(call, spec)
         self.environ = environment_of(spec, call.project_dir, call.environ)
-        self.tofu = Tofu(self.folder, self.environ)
-        self._plan_file = self.folder.path / "plan"
+        self._tofu = Tofu(self.folder, self.environ)
+        self._plan_file = self.folder.path / PLAN_FILE
         self._initialised = False
         late_bound = bind([spec.providers, spec.backend, spec.backend_config, spec.git], call.environ)
         call.hide(spec.secrets | secret_texts(late_bound))
@@ -41,10 +52,11 @@ class Runner:
     def open(cls, call: Call, spec: Spec) -> Iterator[Self]:
         runner = cls(call, spec)
         with runner.folder.opened():
-            try:
-                yield runner
-            finally:
-                runner._plan_file.unlink(missing_ok=True)
+            yield runner
+
+    @cached_property
+    def store(self) -> Blobs:
+        return Blobs(StateStore.model_validate(self.spec.store), self.call.project_dir, self.call.environ)
 
     @cached_property
     def backend(self) -> Backend:
@@ -52,21 +64,15 @@ class Runner:
             self.fetch()
         return backend_of(self.spec, self.folder.cwd, self.call.project_dir, self.call.environ)
 
-    def leave_an_absent_state_absent(self) -> None:
-        """For a preview: plan on a scratch state, where `init` would write an empty one to the store."""
-        backend, url = self.backend, self.spec.store.get("url")
-        if url is None or backend.type not in presence.MAKE_ABSENT_STATES or self._unsaved_state.exists():
-            return
-        try:
-            if not presence.exists(url, backend, self.call.environ):
-                self.backend = Backend("local", {"path": str(self.folder.path / "absent.tfstate")})
-        except BridgeError as error:
-            self.call.log(f"{error}. Tofu will try for itself.")
-
     @property
-    def _unsaved_state(self) -> Path:
-        """Tofu leaves this file when it cannot write to the backend. It is the only record."""
-        return self.folder.cwd / "errored.tfstate"
+    def state_file(self) -> Path | None:
+        """If the state is a file whose path is known without asking tofu."""
+        is_plain = self.backend.type == "local" and not (self.spec.root or self.spec.workspace)
+        return Path(self.backend.settings["path"]) if is_plain else None
+
+    def look_at(self, state_file: Path) -> None:
+        """Plan on this file from now on, in place of the module's backend. Not for a root."""
+        self.backend, self._initialised = Backend("local", {"path": str(state_file)}), False
 
     @property
     def providers_in_use(self) -> Pins:
@@ -79,7 +85,7 @@ class Runner:
         """Download the module and all that it calls, and list them as `modules.json` does."""
         where = self.folder.project_copy
         self.folder.generate(where, {"main.tf.json": fetching_root(self.spec)})
-        finished = self.tofu.run("get", "-no-color", *["-update"] * update, cwd=where)
+        finished = self._tofu.run("get", "-no-color", *["-update"] * update, cwd=where)
         self.folder.generate(where, {})
         # This root passes no provider, which tofu points out once all is downloaded.
         causes = re.findall(r"Error: (.*)", finished.stderr)
@@ -92,70 +98,72 @@ class Runner:
         if self._initialised:
             return
         self.hook("preInit")
-        self._configure()
+        self._configure(Additions())
         if self.backend.type in ("cloud", "remote"):
-            self.tofu.route.leave(f"the {self.backend.type} backend needs whole schemas")
-        Init(self.tofu, self.backend).ensure()
+            self._tofu.route.leave(f"the {self.backend.type} backend needs whole schemas")
+        if secret_texts(bind([self.spec.backend, self.spec.backend_config], self.call.environ)):
+            self.folder.forget_the_backend_afterwards()
+        Init(self._tofu, self.backend).ensure()
         self._initialised = True
-        self._rescue_unsaved_state()
         self.hook("postInit")
 
     def state(self) -> State:
-        if self.backend.type == "local" and not self.spec.root and "TF_ENCRYPTION" not in self.environ:
-            file = Path(self.backend.settings["path"])
-            state = State.parse(file.read_text(encoding="utf-8") if file.exists() else "")
-        else:
+        state = self._saved_state()
+        if state is None or state.is_encrypted:
             self.init()
-            state = State.parse(self.tofu.succeed("state", "pull").stdout)
-        self.tofu.types_in_state = {each["type"] for each in state.document.get("resources", [])}
+            state = State.printed(self._tofu.succeed("state", "pull").stdout)
+        self._tofu.types_in_state = {each["type"] for each in state.document.get("resources", [])}
         return state
 
-    def plan(self, *, destroy: bool = False, lock: bool, forget: Sequence[str] = ()) -> Plan:
-        self._save_plan(destroy=destroy, lock=lock, forget=forget)
-        return self._read_plan()
-
-    def plan_repair(self) -> Plan | None:
-        """What it would take to undo drift. With none, as is usual, the plan need not be read."""
-        finished = self._save_plan(lock=False)
-        unread = messages.plans_nothing(finished.stdout) and "postPlan" not in self.spec.hooks
-        return None if unread else self._read_plan()
-
-    def apply(self) -> None:
-        """Apply the saved plan, which is exactly what the guards saw."""
-        flags = [f"-parallelism={self.spec.parallelism}"] if self.spec.parallelism else []
-        # A saved plan lacks the values of ephemeral variables.
-        flags += [f"-var-file={VARIABLES_FILE}"] * (self.spec.root and self.spec.interface["ephemeral"])
-        self.tofu.succeed("apply", "-json", *flags, str(self._plan_file))
-
-    def force_unlock(self, lock_id: str) -> None:
+    def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
+        """Reading a plan takes as long as making it, and a look for drift mostly finds none."""
         self.init()
-        self.tofu.succeed("force-unlock", "-force", lock_id)
-
-    def _save_plan(self, *, destroy: bool = False, lock: bool, forget: Sequence[str] = ()) -> Finished:
-        self.init()
-        if self.tofu.types_in_state is None:
+        if self._tofu.types_in_state is None:
             self.state()
-        self._configure(imports=not destroy, forget=forget)
         self.hook("prePlan")
-        flags = ["-destroy"] * destroy + ["-lock=false"] * (not lock)
+        output = self._save_plan(additions)
+        if unread_if_empty and messages.plans_nothing(output) and "postPlan" not in self.spec.hooks:
+            return Plan({}, self.call.label, self.spec.root, output)
+        document = State.printed(self._tofu.succeed("show", "-json", str(self._plan_file)).stdout).document
+        plan = Plan(document, self.call.label, self.spec.root, output)
+        self.call.hide(plan.secrets)
+        self.hook("postPlan", plan=document)
+        return plan
+
+    def _saved_state(self) -> State | None:
+        """Straight from where it is, if that is known: much quicker than tofu, which may also write."""
+        if file := self.state_file:
+            return State.saved(file.read_bytes() if file.exists() else None, file)
+        if not self.spec.in_store:
+            return None
+        key = self.store.state_object(self.spec.state_key)
+        content = self.store.read(key)
+        if content is None and self.backend.type in MAKE_ABSENT_STATES:
+            self._spare_an_absent_state()
+        return State.saved(content, f"{self.store.url}/{key}")
+
+    def _spare_an_absent_state(self) -> None:
+        self.look_at(self.folder.path / "absent.tfstate")
+
+    def _save_plan(self, additions: Additions) -> str:
+        self._configure(additions)
+        flags = [*self._plan_flags, *["-destroy"] * additions.destroy]
+        flags += [f"-exclude={each}" for each in additions.excluded]
         # A provider whose settings are unknown would fall back on defaults, and ask the wrong server.
         flags += ["-refresh=false"] * (not is_known(self.spec.providers))
-        return self.tofu.succeed(
-            "plan", "-json", f"-out={self._plan_file}", f"-var-file={VARIABLES_FILE}", *flags
-        )
+        try:
+            return self._tofu.succeed(
+                "plan", "-json", f"-out={self._plan_file}", f"-var-file={VARIABLES_FILE}", *flags
+            ).stdout
+        except TofuError as error:
+            # A root was not written for sensitive variables, and tofu knows which outputs they reach.
+            reached = messages.outputs_to_mark(error.output) if self.spec.root else set()
+            if reached <= additions.sensitive_outputs:
+                raise
+            return self._save_plan(
+                replace(additions, sensitive_outputs=additions.sensitive_outputs | reached)
+            )
 
-    def _read_plan(self) -> Plan:
-        document = State.parse(self.tofu.succeed("show", "-json", str(self._plan_file)).stdout).document
-        self.hook("postPlan", plan=document)
-        return Plan(document, self.call.label, self.spec.root)
-
-    def _configure(self, *, imports: bool = True, forget: Sequence[str] = ()) -> None:
+    def _configure(self, additions: Additions) -> None:
         configuration = Configuration(self.spec, self.backend, self.call.project_dir, self.call.environ)
-        self.folder.generate(self.folder.cwd, configuration.files(imports=imports, forget=forget))
-
-    def _rescue_unsaved_state(self) -> None:
-        unsaved = self._unsaved_state
-        if unsaved.exists():
-            self.call.warn(f"saving the state that an earlier run could not, from {unsaved}.")
-            self.tofu.succeed("state", "push", unsaved.name)
-            unsaved.rename(self.folder.path / "rescued.tfstate")
+        self.folder.generate(self.folder.cwd, configuration.files(additions) | dict(additions.files))

@@ -154,6 +154,7 @@ class _Collector:
         """A variable's or a command's word, which may or may not be a path."""
         if os.path.isabs(text):  # noqa: PTH117
             if os.path.isfile(text) and os.access(text, os.R_OK):  # noqa: PTH113 - no error for odd text
+                self._count(Path(text), text, "Pass something other than the path of so large a file.")
                 self.sources.watched.append(sha256(Path(text).read_bytes()).hexdigest())
         elif text:
             for base in {self.cwd, self.project}:
@@ -171,18 +172,18 @@ class _Collector:
     def _add_file(self, file: _Place, origin: _Place) -> None:
         if file.name in self.sources.files:
             return
-        self._size += file.real.stat().st_size
-        if self._size > MAX_BYTES:
-            raise BridgeError(
-                f"its files pass the limit of {MAX_BYTES >> 20} MiB at {file.name}. "
-                f"List what it does not read in {origin.name}/{IGNORE_FILE}."
-            )
+        self._count(file.real, file.name, f"List what it does not read in {origin.name}/{IGNORE_FILE}.")
         content = self.sources.files[file.name] = file.real.read_bytes()
         if os.access(file.real, os.X_OK):
             self.sources.executable.add(file.name)
         if file.name.endswith(CONFIG_SUFFIXES):
             module = _Place(file.real.parent, posixpath.dirname(file.name) or ".")
             self._follow_paths(content.decode(errors="replace"), module)
+
+    def _count(self, file: Path, name: str, advice: str) -> None:
+        self._size += file.stat().st_size
+        if self._size > MAX_BYTES:
+            raise BridgeError(f"its files pass the limit of {MAX_BYTES >> 20} MiB at {name}. {advice}")
 
     def _follow_paths(self, configuration: str, module: _Place) -> None:
         for found in _PATH_LITERAL.finditer(configuration):

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 from bridge.errors import BridgeError
 from bridge.values import Secret, decode, encode, reveal, secret_texts
 
-FORMAT = 1
+FORMAT = 2
 
 FROM_ENVIRONMENT = "$env"
 """`{"$env": NAME}` in a setting is read at each use, so that a credential is never stored."""
@@ -86,6 +86,11 @@ class Spec:
         return self.source == "." or self.source == ".." or self.source.startswith(("./", "../"))
 
     @property
+    def in_store(self) -> bool:
+        """Whether its state is at the store's usual place for it."""
+        return not (self.root or self.backend or self.backend_config or self.workspace)
+
+    @property
     def secrets(self) -> set[str]:
         return secret_texts([self.vars, self.vars_from, self.providers, self.backend, self.hooks, self.git])
 
@@ -102,6 +107,10 @@ class Result:
     resources: int = 0
     drifted: bool = False
     """It needs another apply whatever its inputs: it has drifted, or the last one did not finish."""
+    unfinished: bool = False
+    """The last apply may not have reached its hooks."""
+    world: str = "{}"
+    """A `World`, as JSON."""
     outline: str = "{}"
     """An `Outline`, as JSON."""
 
@@ -111,6 +120,8 @@ class Result:
         return cls(
             outputs={**decode(stored.get("outputs", {})), **{k: Secret(v) for k, v in sensitive.items()}},
             drifted=bool(stored.get("drifted")),
+            unfinished=bool(stored.get("unfinished")),
+            world=stored.get("world", "{}"),
             outline=stored.get("outline", "{}"),
             **decode(stored.get("applied", {})),
         )
@@ -125,6 +136,8 @@ class Result:
             "sensitiveOutputs": Secret({name: encode(reveal(value)) for name, value in sensitive.items()}),
             "applied": encode(applied),
             "drifted": self.drifted,
+            "unfinished": self.unfinished,
+            "world": self.world,
             "outline": self.outline,
         }
 

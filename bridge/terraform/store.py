@@ -11,6 +11,8 @@ from pydantic import field_validator, model_validator
 from bridge.settings import Settings
 
 STATE_DIR_VARIABLE = "STACKS_STATE_DIR"
+STORE_VARIABLE = "STACKS_STATE_STORE"
+"""JSON: the store as it is configured today, which beats the one that a module was last applied with."""
 DEFAULT_STATE_DIR = ".stacks/state"
 SCHEMES = ("file", "s3", "azblob", "gs")
 
@@ -78,9 +80,9 @@ class StateStore(Settings):
         return self.model_dump(by_alias=True, exclude_none=True, include={"url", "region", "assume_role"})
 
 
-def local_state_file(key: str, project_dir: Path, environ: Mapping[str, str]) -> Path:
+def local_folder(project_dir: Path, environ: Mapping[str, str]) -> Path:
     """A local store is the folder that `stacks` names, or else the one that holds Pulumi's state."""
     backend = environ.get("PULUMI_BACKEND_URL", "")
     beside_pulumi = unquote(urlsplit(backend).path) if backend.startswith("file:///") else None
     folder = environ.get(STATE_DIR_VARIABLE) or beside_pulumi or DEFAULT_STATE_DIR
-    return project_dir / folder / "terraform" / f"{key}.tfstate"
+    return project_dir / folder

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from bridge.terraform import s3
 from bridge.terraform.azblob import Container
-from bridge.terraform.store import StateStore, local_state_file
+from bridge.terraform.store import StateStore, local_folder
 
 _SETTLED_HERE = ("profile", "disableSSL", "disable_https", "use_path_style")
 """Options of an S3 URL that Pulumi gets in another form, which all its releases know."""
@@ -40,7 +40,7 @@ def terraform_backend(
     store: StateStore, key: str, project_dir: Path, environ: Mapping[str, str]
 ) -> dict[str, Any]:
     if store.is_local:
-        return {"local": {"path": str(local_state_file(key, project_dir, environ))}}
+        return {"local": {"path": str(local_folder(project_dir, environ) / "terraform" / f"{key}.tfstate")}}
     url = urlsplit(store.url)
     path = f"{url.path}/terraform/{key}".lstrip("/")
     if url.scheme == "gs":

@@ -15,9 +15,15 @@ from bridge.terraform.hooks import words
 from bridge.terraform.process import Finished
 from bridge.toolchain import SHORT_LIVED_GO
 
+_PROVIDER_GONE = ("Plugin did not respond", "Plugin error", "Request cancelled")
+
 
 class TofuError(BridgeError):
     """Tofu ran, and failed."""
+
+    output = ""
+    saved_all = False
+    """Whether tofu and its providers lived to the end, so that the state has all that they made."""
 
 
 class Tofu:
@@ -92,11 +98,20 @@ class Tofu:
 
 
 def failure(finished: Finished) -> TofuError:
+    errors = messages.errors(finished.stdout)
+    error = TofuError(_cause(finished, errors))
+    lost_a_provider = finished.crashes or any(each.startswith(_PROVIDER_GONE) for each in errors)
+    error.output, error.saved_all = (
+        finished.stdout,
+        bool(finished.status > 0 and errors and not lost_a_provider),
+    )
+    return error
+
+
+def _cause(finished: Finished, errors: list[str]) -> str:
     if finished.status < 0:
-        signal = -finished.status
-        return TofuError(f"tofu was killed by signal {signal}. The next run names what may be orphaned.")
-    if errors := messages.errors(finished.stdout):
-        return TofuError("\n\n".join([*finished.crashes, *errors]))
+        return f"tofu was killed by signal {-finished.status}. The next run names what may be orphaned."
+    if errors:
+        return "\n\n".join([*finished.crashes, *errors])
     _, first, rest = finished.stderr.partition("Error: ")
-    said = (rest if first else finished.stderr).strip()
-    return TofuError(said or f"tofu exited with status {finished.status}.")
+    return (rest if first else finished.stderr).strip() or f"tofu exited with status {finished.status}."

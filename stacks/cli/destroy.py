@@ -13,7 +13,7 @@ from stacks.fleet.destroy import destroy
 @options.yes
 @options.approve
 @options.teardown
-@options.accept_lost_state
+@options.overrides
 def command(chosen: options.Selection, yes: bool, approve: tuple[str, ...], **run: Any) -> int:
     """Drain the apps, then remove the handoff, IAM, the cluster and its network."""
     with session_for(chosen, **run) as session:

@@ -26,11 +26,13 @@ changed_since = click.option(
     help="Only clusters whose configuration, modules or upstream clusters differ from this Git commit.",
 )
 cloud_only = click.option("--cloud-only", is_flag=True, help="Look for drift without the clusters' APIs.")
-accept_lost_state = click.option(
-    "--accept-lost-state",
-    is_flag=True,
-    help="Go on although a module's recorded state is gone from its backend.",
-)
+_OVERRIDES = {
+    "--accept-lost-state": "Go on with the state that is there, although a later one was recorded.",
+    "--accept-new-world": "Go on in an account, subscription or cluster that is not the recorded one.",
+    "--unprotect": "Go on although `protect` was set when a module was last applied.",
+    "--take-over": "Go on although a state or an object is another's.",
+    "--forget-shared": "Forget, in place of deleting, what another module's state also holds.",
+}
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,13 @@ def selection(command: Command) -> Command:
         return command(Selection(**own), **given)
 
     return with_selection
+
+
+def overrides(command: Command) -> Command:
+    """For each rule of state that can refuse a run, the way past it."""
+    for flag, text in reversed(_OVERRIDES.items()):
+        command = click.option(flag, is_flag=True, help=text)(command)
+    return command
 
 
 def teardown(command: Command) -> Command:

@@ -24,7 +24,7 @@ from stacks.report import markdown
     "--html", type=click.Path(path_type=Path, dir_okay=False), help="Also write the plan as one page."
 )
 @click.option("--drop-keys", is_flag=True, help="Plan although a consumer still reads a key that goes.")
-@options.accept_lost_state
+@options.overrides
 def command(
     chosen: options.Selection,
     refresh: bool,

@@ -67,19 +67,21 @@ def with_removed(chosen: Selection, session: Session, result: FleetResult) -> Fl
 
 def finish(chosen: Selection, session: Session, result: FleetResult, *, document: str | None = None) -> int:
     """Print the result, or `document` in its place, and give the exit status."""
+    progress = session.reporter
+    assert isinstance(progress, Progress)
     if chosen.as_json:
         document = json.dumps(result.as_json(), indent=2)
     for line in _as_text(result) if document is None else [document]:
         click.echo(line)
     for name, outcome in result.clusters.items():
-        for warning in outcome.warnings:
+        for warning in (each for each in outcome.warnings if (name, each) not in progress.warned):
             click.echo(f"{click.style('warning', fg='yellow')}: {name}: {one_line(warning)}", err=True)
     for name, outcome in result.having("pending").items():
         click.echo(f"{name}: {outcome.message} {_how_to_approve(outcome)}", err=chosen.as_json)
     for name, outcome in result.having("failed").items():
         click.echo(f"{click.style('error', fg='red', bold=True)}: {name}: {outcome.message}", err=True)
-    if result.having("failed") and isinstance(session.reporter, Progress):
-        click.echo(f"The run's log: {os.path.relpath(session.reporter.log_file)}", err=True)
+    if result.having("failed"):
+        click.echo(f"The run's log: {os.path.relpath(progress.log_file)}", err=True)
     return result.exit_status
 
 

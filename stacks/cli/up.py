@@ -22,7 +22,7 @@ SUMMARIES_SHOWN = 3
 @click.option("--drop-keys", is_flag=True, help="Publish although a consumer still reads a key that goes.")
 @options.waiting
 @options.teardown
-@options.accept_lost_state
+@options.overrides
 def command(
     chosen: options.Selection,
     yes: bool,

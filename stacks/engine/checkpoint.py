@@ -1,13 +1,15 @@
 """What Pulumi has recorded of a stack, and how to mend that record after a run was cut short."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from bridge.gate.sealing import KEY_SETTING
+from bridge.plugin.call import name_in
 from bridge.plugin.handler import PACKAGE, Stored, type_token
 from bridge.plugin.wire import from_plain
-from bridge.values import decode
+from bridge.values import decode, reveal
 
 MODULE = type_token("TerraformModule")
 
@@ -22,7 +24,12 @@ class Resource:
 
     @property
     def label(self) -> str:
-        return self.urn.split("::", 3)[3].rpartition(".")[2]
+        return name_in(self.urn).rpartition(".")[2]
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether one of our components made it, and not an entry under `modules`."""
+        return "$" in self.urn.split("::")[2]
 
     @property
     def is_module(self) -> bool:
@@ -50,7 +57,9 @@ class Checkpoint:
     @classmethod
     def of(cls, document: dict[str, Any]) -> Self:
         """From a checkpoint's file, or from what `pulumi stack export` prints."""
-        deployment = document.get("deployment") or document.get("checkpoint", {}).get("latest") or {}
+        stored = document.get("checkpoint", {})
+        # `pulumi stack import` writes the key with a capital.
+        deployment = document.get("deployment") or stored.get("latest") or stored.get("Latest") or {}
         return cls(
             deployment, format={key: document[key] for key in document.keys() & {"version", "features"}}
         )
@@ -64,6 +73,32 @@ class Checkpoint:
     @property
     def modules(self) -> dict[str, Resource]:
         return {each.label: each for each in self.resources if each.is_module}
+
+    @property
+    def state_keys(self) -> set[str]:
+        return {each.input("stateKey") for each in self.resources if each.is_module}
+
+    @property
+    def sealing_key(self) -> str:
+        """Needs a checkpoint that was read with its secrets."""
+        return str(reveal(from_plain(self._plugin.get("inputs", {}).get(KEY_SETTING, ""))))
+
+    def with_modules(self, inputs: Mapping[str, dict[str, Any]]) -> Self:
+        """With more modules, by URN. What they depend on is not known, so they go before all others."""
+        resources = list(self._recorded)
+        for urn, each in inputs.items():
+            record = {
+                "urn": urn,
+                "id": name_in(urn),
+                "type": MODULE,
+                "custom": True,
+                "provider": f"{self._plugin['urn']}::{self._plugin['id']}",
+                "inputs": each,
+                "dependencies": [other["urn"] for other in resources if other["type"] == MODULE],
+            }
+            _mark_unfinished(record)
+            resources.append(record)
+        return replace(self, deployment={**self.deployment, "resources": resources})
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -100,7 +135,7 @@ class Checkpoint:
         for operation in deployment.pop("pending_operations", None) or []:
             touched = operation["resource"]
             if touched["urn"] not in resources and _is_served_by_us(touched):
-                resources[touched["urn"]] = {**touched, "id": touched["urn"].split("::", 3)[3]}
+                resources[touched["urn"]] = {**touched, "id": name_in(touched["urn"])}
             if touched["urn"] in resources:
                 _mark_unfinished(resources[touched["urn"]])
                 resources[touched["urn"]]["inputs"] = touched.get("inputs", {})
@@ -108,6 +143,10 @@ class Checkpoint:
             if each.label in half_deleted:
                 _mark_unfinished(resources[each.urn])
         return {**deployment, "resources": list(resources.values())}
+
+    @property
+    def _plugin(self) -> dict[str, Any]:
+        return next((each for each in self._recorded if each["type"] == f"pulumi:providers:{PACKAGE}"), {})
 
     @property
     def _recorded(self) -> list[dict[str, Any]]:
@@ -126,4 +165,4 @@ def _mark_unfinished(record: dict[str, Any]) -> None:
     """So that the next `up` applies it, and runs its hooks, whatever its inputs."""
     record["initErrors"] = ["a run was cut short"]
     if record["type"] == MODULE:
-        record["outputs"] = {**(record.get("outputs") or {}), "drifted": True}
+        record["outputs"] = {**(record.get("outputs") or {}), "drifted": True, "unfinished": True}

@@ -43,19 +43,22 @@ class Pulumi:
     def with_variables(self, variables: Mapping[str, str]) -> "Pulumi":
         return replace(self, environ={**self.environ, **variables})
 
-    def run(self, arguments: Sequence[str]) -> str:
-        """What it printed on stdout."""
+    def run(self, arguments: Sequence[str], given: str = "") -> str:
+        """What it printed on stdout. `given` is its stdin."""
         self.renew_credentials()
         with (
+            tempfile.TemporaryFile("w+", encoding="utf-8") as stdin,
             tempfile.TemporaryFile("w+", encoding="utf-8") as out,
             tempfile.TemporaryFile("w+", encoding="utf-8") as err,
         ):
+            stdin.write(given)
+            stdin.seek(0)
             # In its own session and on files: neither Ctrl-C nor a closed pipe ends it before it has saved.
             process = subprocess.Popen(
                 [require(PULUMI), "--non-interactive", "--color=never", *arguments],
                 cwd=self.work_dir,
                 env=self.environ,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=out,
                 stderr=err,
                 start_new_session=True,

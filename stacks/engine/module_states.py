@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 from bridge.errors import BridgeError
-from bridge.terraform import presence
 from bridge.terraform.backend import backend_of
 from bridge.terraform.environment import environment_of
+from bridge.terraform.runner import MAKE_ABSENT_STATES
 from bridge.terraform.spec import Spec
 from stacks.engine.stack import ClusterStack
 
@@ -16,11 +16,17 @@ from stacks.engine.stack import ClusterStack
 def reach_module_states(stack: ClusterStack) -> str:
     """What was seen. Raises BridgeError if the store cannot be read."""
     store = stack.store.stored()
-    recorded = (each.input("stateKey") for each in stack.checkpoint().modules.values() if each.input("store"))
+    modules = stack.checkpoint().modules.values()
+    recorded = (
+        each.input("stateKey")
+        for each in modules
+        if not (each.input("root") or "backend" in each.record["inputs"])
+    )
     spec = Spec(source=".", store=store, state_key=next(recorded, f"{stack.project}/{stack.name}/none"))
     backend = backend_of(spec, stack.project_dir, stack.project_dir, stack.environ)
-    if backend.type in presence.MAKE_ABSENT_STATES and not presence.exists(
-        store["url"], backend, stack.environ
+    if (
+        backend.type in MAKE_ABSENT_STATES
+        and stack.blobs.read(stack.blobs.state_object(spec.state_key)) is None
     ):
         return "tofu's login is let in, and there is no state for it to read yet"
     environ = environment_of(spec, stack.project_dir, stack.environ)

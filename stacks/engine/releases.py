@@ -19,6 +19,8 @@ UNMARKED_STORE = 'write ".pulumi/meta.yaml"'
 CHECKPOINT_FILE = re.compile(r"(?P<stack>.+)\.json(\.gz|\.zst)?")
 """Zstandard from 3.224. An older CLI takes such a stack for absent."""
 
+COMPRESSED = (".gz", ".zst")
+
 OLDEST_WITH_ZSTANDARD = "3.224"
 
 

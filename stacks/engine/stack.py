@@ -15,12 +15,15 @@ import yaml
 
 from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
+from bridge.plugin.call import name_in
 from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder
-from bridge.terraform.store import STATE_DIR_VARIABLE, StateStore
+from bridge.terraform.blobs import Blobs
+from bridge.terraform.store import STATE_DIR_VARIABLE, STORE_VARIABLE, StateStore
 from stacks.engine import backend, encryption, releases
 from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.command import Pulumi, PulumiError
 from stacks.engine.locks import Claim, Holder, Locked
+from stacks.engine.strays import Survey
 
 Program = Callable[[], None]
 Listener = Callable[[Event], None]
@@ -28,14 +31,28 @@ Listener = Callable[[Event], None]
 
 class ClusterStack:
     def __init__(
-        self, project: str, name: str, project_dir: Path, store: StateStore, environ: Mapping[str, str]
+        self,
+        project: str,
+        name: str,
+        project_dir: Path,
+        store: StateStore,
+        environ: Mapping[str, str],
+        home: Path,
     ) -> None:
+        """`home` is for working files, which no other project shares."""
+        self._home = home
         self.project, self.name, self.project_dir, self.store = project, name, project_dir, store
         self.environ = {**environ, PROJECT_DIR_VARIABLE: str(project_dir)}
         """What the provider plugin, tofu and hooks get."""
+        self.environ[STORE_VARIABLE] = json.dumps(store.stored())
         if store.is_local:
             self.environ[STATE_DIR_VARIABLE] = str(store.folder(project_dir))
-        self.claim = Claim(project_dir / ".stacks" / "claims" / f"{name}.json")
+        self.claim = Claim(home / "claims" / f"{name}.json")
+
+    @cached_property
+    def blobs(self) -> Blobs:
+        """The store, to read from."""
+        return Blobs(self.store, self.project_dir, self.environ)
 
     def checkpoint(self, *, with_secrets: bool = False) -> Checkpoint:
         # A local file is much quicker than starting Pulumi to be told the same.
@@ -43,7 +60,13 @@ class ClusterStack:
         if self._folder and not files:
             return Checkpoint(exists=False)
         if [each.suffix for each in files] == [".json"] and not with_secrets:
-            return Checkpoint.of(json.loads(files[0].read_bytes()))
+            try:
+                return Checkpoint.of(json.loads(files[0].read_bytes()))
+            except ValueError:
+                raise BridgeError(
+                    f"Pulumi's state, {files[0]}, is cut short or damaged. Restore it: "
+                    f"{files[0].name}.bak is the version before. Or delete it, and pass --accept-lost-state."
+                ) from None
         try:
             exported = self._looking.run(["stack", "export", *["--show-secrets"] * with_secrets, *self._flag])
         except PulumiError as error:
@@ -58,6 +81,14 @@ class ClusterStack:
             return Checkpoint(exists=False)
         return Checkpoint.of(json.loads(exported))
 
+    def survey(self) -> Survey:
+        return Survey.of(self.blobs, self.project, self.name)
+
+    def checkpoint_with_strays(self, survey: Survey) -> Checkpoint:
+        """With its secrets, and as it will be once the next update has taken the strays in."""
+        checkpoint = self.checkpoint(with_secrets=True)
+        return checkpoint.with_modules(survey.recoverable(checkpoint, checkpoint.sealing_key))
+
     def deployed_stacks(self) -> list[str]:
         """The names of the project's stacks in this store. One may have been emptied since."""
         if self._folder:
@@ -66,13 +97,13 @@ class ClusterStack:
 
     def preview(
         self, program: Program, run: RunFolder, listener: Listener, *, refresh: bool = False
-    ) -> list[str]:
-        """The URNs that an update would delete. Nothing is locked or written, not even a new stack."""
-        deleted: list[str] = []
+    ) -> dict[str, str]:
+        """By URN, what an update would do. Nothing is locked or written, not even a new stack."""
+        steps: dict[str, str] = {}
 
-        def note_delete(event: Any) -> None:
-            if event.resource_pre_event and event.resource_pre_event.metadata.op.value == "delete":
-                deleted.append(event.resource_pre_event.metadata.urn)
+        def note_step(event: Any) -> None:
+            if event.resource_pre_event:
+                steps[event.resource_pre_event.metadata.urn] = event.resource_pre_event.metadata.op.value
 
         checkpoint, cli, name = self.checkpoint(), self._cli, self._full_name
         if checkpoint.exists:
@@ -82,9 +113,9 @@ class ClusterStack:
         if provider := self._provider_to_move_to(checkpoint):
             listener(Event(kind="warning", module="", text=f"`up` will encrypt its secrets with {provider}."))
         _open(_following(cli, run, listener), name).preview(
-            program=program, refresh=refresh or None, on_event=note_delete
+            program=program, refresh=refresh or None, on_event=note_step
         )
-        return deleted
+        return steps
 
     def create(self) -> None:
         self._write_settings(Checkpoint(exists=False))  # Those of an earlier stack would not fit.
@@ -120,13 +151,7 @@ class ClusterStack:
 
     def mend(self, half_deleted: Collection[str] = ()) -> None:
         checkpoint = self.checkpoint()
-        with (
-            tempfile.NamedTemporaryFile("w", dir=self._cli.work_dir, encoding="utf-8") as file,
-            self._locking(),
-        ):
-            json.dump({**checkpoint.format, "deployment": checkpoint.mended(half_deleted)}, file)
-            file.flush()
-            self._cli.run(["stack", "import", "--file", file.name, *self._flag])
+        self._import(replace(checkpoint, deployment=checkpoint.mended(half_deleted)))
 
     def select_in_project(self) -> None:
         """Make this the stack of plain `pulumi` in the project's own folder, as `pulumi stack init` would."""
@@ -161,7 +186,7 @@ class ClusterStack:
     @cached_property
     def _cli(self) -> Pulumi:
         environ = encryption.with_passphrase(self.environ, self.store, self.project_dir)
-        work_dir = self._workspace(self.project_dir / ".stacks" / "pulumi")
+        work_dir = self._workspace(self._home / "pulumi")
         return backend.pulumi_for(self.store, self.project_dir, environ, work_dir)
 
     @property
@@ -223,13 +248,15 @@ class ClusterStack:
         return cli
 
     def _update(self, run: RunFolder, listener: Listener, operation: Callable[[Any], object]) -> None:
-        checkpoint = self.checkpoint()
+        survey, checkpoint = self.survey(), self.checkpoint()
         if checkpoint.exists:
             self._write_settings(checkpoint)
         else:
             self.create()
         if checkpoint.interrupted or (checkpoint.exists and self.claim.last_engine):
             self._recover(listener)
+        if checkpoint.exists and survey.strays(checkpoint):
+            self._take_in(survey, listener)
         cli = replace(_following(self._cli, run, listener), on_start=self.claim.record_engine)
         with self._locking():
             if provider := self._provider_to_move_to(checkpoint):
@@ -239,6 +266,19 @@ class ClusterStack:
                 cli.run(["stack", "change-secrets-provider", provider, *self._flag])
             operation(_open(cli, self._full_name))
         self.claim.record_engine(None)
+
+    def _take_in(self, survey: Survey, listener: Listener) -> None:
+        """Pulumi then updates each stray that the program has, and deletes the others."""
+        key, checkpoint = self.checkpoint(with_secrets=True).sealing_key, self.checkpoint()
+        if strays := survey.recoverable(checkpoint, key):
+            names = ", ".join(map(name_in, strays))
+            listener(Event(kind="warning", module="", text=f"recording what Pulumi lost track of: {names}."))
+            self._import(checkpoint.with_modules(strays))
+
+    def _import(self, checkpoint: Checkpoint) -> None:
+        document = json.dumps({**checkpoint.format, "deployment": checkpoint.deployment})
+        with self._locking():
+            self._cli.run(["stack", "import", *self._flag], document)
 
     def _recover(self, listener: Listener) -> None:
         if holder := self.lock_holder():

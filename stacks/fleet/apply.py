@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from bridge import entra
 from bridge.changes import Approval
-from bridge.errors import Refused
 from bridge.plugin.call import STOPPED
 from stacks.config import ClusterConfig
-from stacks.fleet import records
+from stacks.fleet import records, renames, tenure
 from stacks.fleet.operation import Operation
 from stacks.fleet.preview import plan
 from stacks.fleet.results import HANDOFF, Outcome
@@ -33,7 +32,8 @@ def apply(
         records.write_values(session, cluster, checkpoint.outputs["values"])
         return Outcome("unchanged", outputs=checkpoint.outputs)
     operation = Operation(session, cluster)
-    operation.refuse_moved_state()
+    operation.refuse_the_wrong_state()
+    tenure.refuse_another_repository(session, cluster)
     if cluster.policies:
         outcome = _under_policies(operation, upstream, approval, refresh)
     else:
@@ -70,7 +70,7 @@ def _under_policies(
         outcome = _update(operation, upstream, Approval(changes=allowed), refresh)
         stopped_at = {module for module, text in operation.errors.items() if text != STOPPED}
         if not stopped_at or not stopped_at <= waiting or operation.session.stopping:
-            return replace(outcome, warnings=list(warnings))
+            return replace(outcome, warnings=list(warnings | dict.fromkeys(outcome.warnings)))
         waited, refresh = waiting, False
 
 
@@ -85,28 +85,23 @@ def _update(
             f"ARM_OIDC_TOKEN ends in {max(left, 0) / 60:.0f} minutes and cannot be renewed, "
             "so a longer run would fail halfway. Let the job ask for tokens, as docs/ci.md shows."
         )
-    is_new = not stack.checkpoint().exists
-    if is_new:
-        _refuse_lost_stack(session, cluster)
+    before = stack.checkpoint()
+    for text in renames.remarks(session, cluster, before):
+        operation.warn(text)
+    if not before.exists:
+        operation.refuse_lost_stack()
         stack.create()
     records.note_deployed(session, cluster)
+    records.note_repository(session, cluster)
     operation.run(lambda run: stack.up(program, run, operation.listen, refresh=refresh or None))
-    if half_deleted := operation.deleting & operation.errors.keys():
-        stack.mend(half_deleted)
-    checkpoint = stack.checkpoint()
-    records.pin_versions(session, cluster, checkpoint)
-    if is_new:
-        records.select_for_plain_pulumi(session, cluster, stack)
-    outcome = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)
+    outputs = {}
+    with operation.tidying_up():
+        survey, checkpoint = stack.survey(), stack.checkpoint()
+        records.pin_versions(session, cluster, checkpoint)
+        if not before.exists:
+            records.select_for_plain_pulumi(session, cluster, stack)
+        if not operation.errors:
+            operation.warn_of_strays(survey, checkpoint)
+        outputs = checkpoint.outputs
+    outcome = operation.outcome("changed" if operation.plan else "unchanged", outputs)
     return replace(outcome, applied=outcome.status == "changed")
-
-
-def _refuse_lost_stack(session: Session, cluster: ClusterConfig) -> None:
-    """Such as in a new checkout of a project whose state is local: everything would be made twice."""
-    was = session.lock.clusters.get(cluster.id)
-    if was and not cluster.sandbox and not session.options.accept_lost_state:
-        raise Refused(
-            f"stacks.lock says that it is deployed, but {was.state.url} has no state for it. Restore that "
-            "state, or run where it is. To adopt what is left and make the rest anew, "
-            "pass --accept-lost-state."
-        )

@@ -29,7 +29,7 @@ class Consent:
 
     def withheld(self, clusters: Mapping[str, ClusterConfig], plans: Mapping[str, Outcome]) -> dict[str, str]:
         """By cluster, why its plan may not be applied."""
-        stale = self._stale(clusters, plans)
+        stale = self._stale(plans)
         withheld, unasked = {}, {}
         for name, plan in plans.items():
             setting = clusters[name].approve_plan
@@ -37,7 +37,8 @@ class Consent:
             if plan.status != "changed" or approved or (self._takes_any_plan(clusters[name]) and not stale):
                 continue
             if given := stale or ([setting] if setting and setting.startswith("plan-") else []):
-                withheld[name] = f"{', '.join(given)} is stale: the plan is now {plan.plan_id}."
+                since = ", since it has been applied" * bool(plan.plan and set(given) <= set(plan.plan.spent))
+                withheld[name] = f"{', '.join(given)} is stale{since}: the plan is now {plan.plan_id}."
             else:
                 withheld[name] = "its plan is waiting for approval."
                 unasked[name] = plan
@@ -48,11 +49,9 @@ class Consent:
     def _takes_any_plan(self, cluster: ClusterConfig) -> bool:
         return self.yes or cluster.approve_plan == "auto"
 
-    def _stale(self, clusters: Mapping[str, ClusterConfig], plans: Mapping[str, Outcome]) -> list[str]:
-        """Ids that match no plan, unless as many clusters that need one have had theirs applied."""
-        unmatched = sorted(set(self.plan_ids) - {plan.plan_id for plan in plans.values()})
-        done = sum(
-            plan.status == "unchanged" and not self._takes_any_plan(clusters[name])
-            for name, plan in plans.items()
+    def _stale(self, plans: Mapping[str, Outcome]) -> list[str]:
+        """Ids that match no plan, but for those that a cluster with nothing left to do has had applied."""
+        done = (
+            plan.plan.spent for plan in plans.values() if plan.status == "unchanged" and plan.plan is not None
         )
-        return unmatched if len(unmatched) > done else []
+        return sorted(set(self.plan_ids).difference((plan.plan_id for plan in plans.values()), *done))

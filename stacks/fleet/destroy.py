@@ -1,6 +1,6 @@
 """`destroy`: dependants first, and within a cluster in the reverse of the order that built it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.errors import BridgeError, Refused
@@ -8,8 +8,9 @@ from bridge.plugin.provider import ONLY_ADOPTING
 from bridge.terraform.handler import NOTHING_TO_ADOPT
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
-from stacks.fleet import records, removed
-from stacks.fleet.approval import Consent
+from stacks.engine.checkpoint import Checkpoint
+from stacks.fleet import policies, records, removed, renames, tenure
+from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.notifications import notify
 from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
@@ -17,114 +18,152 @@ from stacks.fleet.session import Session
 
 
 def destroy(session: Session, names: Sequence[str], labels: Sequence[str], consent: Consent) -> FleetResult:
-    """A cluster that has left stacks.yaml goes only if it is named."""
+    """A cluster that has left stacks.yaml, is suspended or is only watched goes only if it is named."""
     config, gone = session.config, removed.find(session)
     session.config = replace(config, clusters={**config.clusters, **{each.name: each for each in gone}})
     clusters = (session.config if names else config).select(names, labels)
-    result = _tear_down(session, clusters, consent, {each.name for each in gone})
+    held = {
+        each.name: Outcome("skipped", message=f"{reason} To destroy it, name it.")
+        for each in clusters
+        if not names and (reason := why_held(each))
+    }
+    going = [each for each in clusters if each.name not in held]
+    result = FleetResult(
+        _Teardown(session, going, {each.name for each in gone}).run(consent) | held, session.stopping
+    )
     return result if names or labels else removed.reported(session, result, gone)
 
 
-def _tear_down(
-    session: Session, clusters: Sequence[ClusterConfig], consent: Consent, unconfigured: set[str]
-) -> FleetResult:
-    order = session.order_of(clusters, reverse=True)
-    ask_first = bool(consent.plan_ids) or not consent.yes
+class _Teardown:
+    def __init__(self, session: Session, clusters: Sequence[ClusterConfig], unconfigured: set[str]) -> None:
+        self._session, self._clusters, self._unconfigured = session, clusters, unconfigured
+        self._order = session.order_of(clusters, reverse=True)
+        self._adopting: dict[str, Callable[[], None]] = {}
+        """By cluster, the program with which to record the states that Pulumi has lost track of."""
 
-    def prepare(cluster: ClusterConfig, _: object) -> Outcome:
-        return _prepare(session, cluster, set(order), ask_first, cluster.name not in unconfigured)
+    def run(self, consent: Consent) -> dict[str, Outcome]:
+        """All is planned first, even with --yes: a refusal must come before the first app is drained."""
+        session = self._session
+        plans = session.each(self._order, lambda cluster, _: self._plan(cluster))
+        # `approvePlan` is for changes: no setting in the file ever approves a teardown.
+        unset = {each.name: each.model_copy(update={"approve_plan": None}) for each in self._clusters}
+        withheld = {} if session.stopping else consent.withheld(unset, plans)
 
-    plans = session.each(order, prepare)
-    # `approvePlan` is for changes: no setting in the file ever approves a teardown.
-    unset = {each.name: each.model_copy(update={"approve_plan": None}) for each in clusters}
-    withheld = {} if session.stopping else consent.withheld(unset, plans)
+        def step(cluster: ClusterConfig, _: Mapping[str, Outcome]) -> Outcome:
+            planned = replace(plans[cluster.name], outputs={})
+            if planned.status in ("failed", "skipped") or session.is_gone(cluster):
+                return planned
+            if cluster.name in withheld:
+                return replace(planned, status="pending", message=withheld[cluster.name])
+            return self._destroy(cluster, planned)
 
-    def step(cluster: ClusterConfig, _: Mapping[str, Outcome]) -> Outcome:
-        planned = plans[cluster.name]
-        if planned.status in ("failed", "skipped") or session.is_gone(cluster):
-            return planned
-        if cluster.name in withheld:
-            return replace(planned, status="pending", message=withheld[cluster.name])
-        return _destroy(session, cluster, planned)
+        return session.each(self._order, step, then=notify)
 
-    return FleetResult(session.each(order, step, then=notify), session.stopping)
+    def _plan(self, cluster: ClusterConfig) -> Outcome:
+        session = self._session
+        if session.is_gone(cluster):
+            return Outcome("unchanged")
+        session.claim(cluster)
+        operation = Operation(session, cluster)
+        operation.refuse_the_wrong_state()
+        tenure.refuse_another_repository(session, cluster)
+        self._refuse_while_needed(cluster)
+        checkpoint = operation.stack.checkpoint_with_strays(operation.stack.survey())
+        _refuse_protected(session, checkpoint)
+        doubt = self._plan_unrecorded_states(operation, checkpoint)
+        operation.plan_deletes(checkpoint.resources)
+        if not checkpoint.exists and not operation.plan and not operation.errors:
+            operation.refuse_lost_stack()
+        planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)
+        if cluster.name in self._unconfigured or renames.leaving_modules(cluster, checkpoint):
+            tenure.refuse_a_strangers_losses(session, cluster, planned)
+        judged = policies.judged(session.config.dir, cluster, planned, destroy=True)
+        return replace(judged, message=judged.message or doubt, outputs={})
 
+    def _refuse_while_needed(self, cluster: ClusterConfig) -> None:
+        session, config = self._session, self._session.config
+        dependants = [
+            each.name
+            for each in config.clusters.values()
+            if each.name not in self._order
+            and cluster.name in ancestors(config.order, each.name)
+            and not session.is_gone(each)
+            and session.stack(each).checkpoint().resources
+        ]
+        if dependants:
+            raise Refused(
+                f"it is still needed by {', '.join(dependants)}. Destroy them first, or in the same run."
+            )
 
-def _prepare(
-    session: Session, cluster: ClusterConfig, going: set[str], with_plan: bool, configured: bool
-) -> Outcome:
-    if session.is_gone(cluster):
-        return Outcome("unchanged")
-    session.claim(cluster)
-    operation = Operation(session, cluster)
-    operation.refuse_moved_state()
-    _refuse_while_needed(session, cluster, going)
-    doubt = _record_unrecorded_states(session, cluster) if configured else ""
-    checkpoint = operation.stack.checkpoint()
-    if protected := [
-        name for name, each in checkpoint.modules.items() if each.input("protect") and not each.input("root")
-    ]:
-        raise Refused(
-            f"{', '.join(protected)} is protected. To allow this, set `protect: false` and run `up` first."
+    def _plan_unrecorded_states(self, teardown: Operation, checkpoint: Checkpoint) -> str:
+        """Those of configured modules that Pulumi lacks. Says why they could not be looked for, if so."""
+        cluster = teardown.cluster
+        all_recorded = (
+            "handoff" in checkpoint.outputs and cluster.enabled_modules.keys() <= checkpoint.modules.keys()
         )
-    if not with_plan or not checkpoint.resources:
-        return Outcome("unchanged", message=doubt)
-    operation.plan_deletes()
-    planned = operation.outcome("changed" if operation.plan else "unchanged")
-    return replace(planned, message=planned.message or doubt)
+        if all_recorded or cluster.name in self._unconfigured:
+            return ""
+        search = Operation(self._session, cluster, adopt_only=True)
+        try:
+            program = search.program({})
+        except BridgeError:
+            return ""  # A cluster that it needs was never deployed, so neither was this one.
+        search.run(lambda run: search.stack.preview(program, run, search.listen))
+        if found := search.plan.approval().changes:
+            teardown.plan.include(found)
+            self._adopting[cluster.name] = program
+        teardown.warnings |= search.warnings
+        return _doubts(search)
+
+    def _destroy(self, cluster: ClusterConfig, planned: Outcome) -> Outcome:
+        session, doubt = self._session, planned.message
+        if program := self._adopting.get(cluster.name):
+            adoption = Operation(session, cluster, adopt_only=True)
+            adoption.run(lambda run: adoption.stack.up(program, run, adoption.listen, continue_on_error=True))
+            doubt = doubt or _doubts(adoption)
+        assert planned.plan is not None
+        operation = Operation(session, cluster, approval=planned.plan.approval())
+        stack = operation.stack
+        acts = bool(planned.plan or stack.checkpoint().resources)
+        if acts:
+            operation.run(lambda run: stack.destroy(run, operation.listen))
+        with operation.tidying_up():
+            if doubt:
+                raise BridgeError(doubt)
+            if not operation.errors:
+                _account_for_what_is_left(operation)
+                records.spend(session, cluster, planned.plan_id)
+                records.note_destroyed(session, cluster)
+        outcome = operation.outcome("changed" if acts else "unchanged")
+        warnings = list(dict.fromkeys([*planned.warnings, *outcome.warnings]))
+        return replace(outcome, applied=outcome.status == "changed", warnings=warnings)
 
 
-def _refuse_while_needed(session: Session, cluster: ClusterConfig, going: set[str]) -> None:
-    config = session.config
-    dependants = [
-        each.name
-        for each in config.clusters.values()
-        if each.name not in going
-        and cluster.name in ancestors(config.order, each.name)
-        and not session.is_gone(each)
-        and session.stack(each).checkpoint().resources
-    ]
-    if dependants:
+def _refuse_protected(session: Session, checkpoint: Checkpoint) -> None:
+    """Each module would refuse too, but only after its plan."""
+    modules = checkpoint.modules.items()
+    protected = [name for name, each in modules if each.input("protect") and not each.input("root")]
+    if protected and not session.options.unprotect:
         raise Refused(
-            f"it is still needed by {', '.join(dependants)}. Destroy them first, or in the same run."
+            f"{', '.join(protected)} is protected. "
+            "To allow this, set `protect: false` and run `up` first, or pass --unprotect."
         )
 
 
-def _record_unrecorded_states(session: Session, cluster: ClusterConfig) -> str:
-    """Have Pulumi adopt any state that it lost track of. Says why that could not be done, if so."""
-    operation = Operation(session, cluster, adopt_only=True)
-    checkpoint = operation.stack.checkpoint()
-    if "handoff" in checkpoint.outputs and cluster.enabled_modules.keys() <= checkpoint.modules.keys():
-        return ""
-    try:
-        program = operation.program({})
-    except BridgeError:
-        return ""  # A cluster that it needs was never deployed, so neither was this one.
-    operation.run(lambda run: operation.stack.up(program, run, operation.listen, continue_on_error=True))
-    unexpected = {
-        module: text
-        for module, text in operation.errors.items()
-        if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT)
-    }
+def _doubts(search: Operation) -> str:
     return "\n".join(
         f"could not check {module or 'it'} for an unrecorded state: {text}"
-        for module, text in unexpected.items()
+        for module, text in search.errors.items()
+        if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT)
     )
 
 
-def _destroy(session: Session, cluster: ClusterConfig, planned: Outcome) -> Outcome:
-    operation = Operation(
-        session, cluster, approval=None if planned.plan is None else planned.plan.approval()
-    )
-    stack = operation.stack
-    had_resources = bool(stack.checkpoint().resources)
-    if had_resources:
-        operation.run(lambda run: stack.destroy(run, operation.listen))
-    if half_deleted := operation.deleting & operation.errors.keys():
-        stack.mend(half_deleted)
-    if planned.message:
-        operation.errors.setdefault("", planned.message)
-    if not operation.errors:
-        records.note_destroyed(session, cluster)
-    outcome = operation.outcome("changed" if had_resources else "unchanged")
-    return replace(outcome, applied=outcome.status == "changed")
+def _account_for_what_is_left(operation: Operation) -> None:
+    """A state with no record may be one that was let go, so only the others keep a cluster deployed."""
+    survey, nothing = operation.stack.survey(), Checkpoint()
+    operation.warn_of_strays(survey, nothing)
+    if (left := survey.strays(nothing)) and not operation.options.accept_lost_state:
+        raise Refused(
+            f"states are left that no module has: {', '.join(left)}. "
+            "Add those modules again, and destroy once more. To leave them, pass --accept-lost-state."
+        )

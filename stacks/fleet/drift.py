@@ -7,7 +7,7 @@ from bridge.drift import mark_endless, without_ignored
 from stacks.config import ClusterConfig
 from stacks.fleet.notifications import notify
 from stacks.fleet.operation import Operation
-from stacks.fleet.results import FleetResult, Outcome
+from stacks.fleet.results import FleetResult, Outcome, Status
 from stacks.fleet.session import Session
 
 
@@ -32,8 +32,11 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
     if session.is_gone(cluster):
         return Outcome("skipped", message="it is not deployed.")
     operation = Operation(session, cluster)
-    operation.refuse_moved_state()
-    checkpoint = operation.stack.checkpoint()
+    operation.refuse_the_wrong_state()
+    survey, checkpoint = operation.stack.survey(), operation.stack.checkpoint()
+    if not checkpoint.exists:
+        operation.refuse_lost_stack()
+    operation.warn_of_strays(survey, checkpoint)
     # Someone else applies these roots, so the measure is their configuration as it is today.
     watched = {
         name
@@ -41,7 +44,7 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
         if module.root and (cluster.approve_plan == "disable" or name not in checkpoint.modules)
     }
     if not checkpoint.resources and not watched:
-        return Outcome("skipped", message="it is not deployed.")
+        return Outcome("skipped", message="it is not deployed.", warnings=list(operation.warnings))
     # For all else it is what was applied, so only the refresh matters.
     program = operation.program({}) if watched else lambda: None
     operation.run(lambda run: operation.stack.preview(program, run, operation.listen, refresh=True))
@@ -53,4 +56,5 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
     for module, changes in groupby(operation.plan.changes, key=lambda each: each.module):
         if module in watched:
             found += mark_endless(without_ignored(changes, cluster.ignore_drift))
-    return Outcome("drifted" if found else "unchanged", drift=found, outputs=checkpoint.outputs)
+    status: Status = "drifted" if found else "unchanged"
+    return Outcome(status, drift=found, outputs=checkpoint.outputs, warnings=list(operation.warnings))

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from bridge.changes import DESTRUCTIVE, Change
+from bridge.changes import Change
 from bridge.errors import BridgeError
 from stacks import web
 from stacks.config import ClusterConfig
@@ -62,7 +62,7 @@ def payload(project: str, cluster: ClusterConfig, outcome: Outcome, occasion: Oc
 
 
 def for_slack(message: dict[str, Any], changes: list[Change]) -> dict[str, Any]:
-    ordered = sorted(changes, key=lambda each: each.action not in DESTRUCTIVE)
+    ordered = sorted(changes, key=lambda each: not each.is_loss)
     lines = [
         message["text"],
         *(f"{each.action} {each.module}.{each.address}" for each in ordered[:LISTED_IN_SLACK]),

@@ -1,7 +1,9 @@
 """One Pulumi operation on one cluster: its program, and what the provider reports while it runs."""
 
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,11 +14,15 @@ from bridge.plugin.call import STOPPED, Call
 from bridge.run import Event, RunFolder
 from bridge.toolchain import TOFU, require
 from stacks.config import ClusterConfig
+from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.engine.command import PulumiError
+from stacks.engine.strays import Survey
 from stacks.fleet import cautions
 from stacks.fleet.results import Changes, Outcome, Status
 from stacks.fleet.session import Session
 from stacks.program.site import SandboxRepositories, Site
+
+_PLANS_AT_A_TIME = 4
 
 
 class Operation:
@@ -28,7 +34,8 @@ class Operation:
         )
         self.stack = session.stack(cluster)
         served = session.sandbox.git_url if cluster.sandbox and session.sandbox.running else ""
-        self.plan, self.drift = Changes(cluster.id, urlsplit(served).netloc), Changes(cluster.id)
+        self.plan = Changes(cluster.id, urlsplit(served).netloc, session.ledger(cluster).spent)
+        self.drift = Changes(cluster.id)
         self.errors: dict[str, str] = {}
         """By module; the empty name is for an error of the program or of Pulumi."""
         self.warnings: dict[str, None] = {}
@@ -41,7 +48,7 @@ class Operation:
             for text in cautions.about(event.changes, self.cluster):
                 self.warn(text)
         elif event.kind == "warning":
-            self.warnings[event.text] = None
+            self.warnings[event.in_full] = None
         elif event.kind == "drifted":
             self.drift.add(event)
         elif event.kind == "failed":
@@ -67,17 +74,34 @@ class Operation:
                 self.errors = self.errors or {"": str(error)}
         return not self.errors
 
+    @contextmanager
+    def tidying_up(self) -> Iterator[None]:
+        """After an update. If the store has failed, that must not hide what the modules had to say."""
+        try:
+            if half_deleted := self.deleting & self.errors.keys():
+                with suppress(BridgeError):  # The module's record says the same.
+                    self.stack.mend(half_deleted)
+            yield
+        except (BridgeError, OSError) as error:
+            self.errors.setdefault("", str(error))
+
     def outcome(self, status: Status, outputs: Mapping[str, Any] | None = None) -> Outcome:
         if self.errors:
             return replace(self.failure(), plan=self.plan)
-        return Outcome(status, self.plan, outputs=outputs or {}, drift=self.drift.changes)
+        warnings = list(self.warnings)
+        return Outcome(status, self.plan, outputs=outputs or {}, drift=self.drift.changes, warnings=warnings)
 
     def failure(self) -> Outcome:
         causes = {module: text for module, text in self.errors.items() if text != STOPPED} or {"": STOPPED}
         lines = (f"{module}: {text}" if module else text for module, text in sorted(causes.items()))
-        return Outcome("failed", message="\n".join(lines), failed_in=sorted(filter(None, causes)))
+        failed_in = sorted(filter(None, causes))
+        return Outcome("failed", message="\n".join(lines), failed_in=failed_in, warnings=list(self.warnings))
 
-    def refuse_moved_state(self) -> None:
+    def refuse_the_wrong_state(self) -> None:
+        self._refuse_moved_state()
+        self._refuse_rehearsing_a_root()
+
+    def _refuse_moved_state(self) -> None:
         """Empty state in a new place would have everything made a second time."""
         project, was = self.stack.project, self.session.lock.clusters.get(self.cluster.id)
         if was is None or self.cluster.sandbox:
@@ -92,18 +116,54 @@ class Operation:
                 "Change that back, or copy the state there first."
             )
 
-    def plan_deletes(self, urns: Collection[str] | None = None) -> None:
-        """Pulumi's preview never calls Delete, so ask the handlers. None stands for every resource."""
+    def refuse_lost_stack(self) -> None:
+        """For a stack that is not there, as in a new checkout of a project whose state is local."""
+        was = self.session.lock.clusters.get(self.cluster.id)
+        if was and not self.cluster.sandbox and not self.options.accept_lost_state:
+            raise Refused(
+                f"stacks.lock says that it is deployed, but {was.state.url} has no state for it. "
+                "Restore that state, or run where it is. To go on with the modules' states that are left, "
+                "if any, pass --accept-lost-state."
+            )
+
+    def _refuse_rehearsing_a_root(self) -> None:
+        """A root's state has no mark of the sandbox, and is the same file for both."""
+        roots = [name for name, each in self.cluster.enabled_modules.items() if each.root]
+        if roots and self.session.is_rehearsal(self.cluster) and not self.options.accept_new_world:
+            raise Refused(
+                f"it is deployed for real, and a run in the sandbox would use the real state of "
+                f"{', '.join(roots)}. Give each root another `backend` for the sandbox, "
+                "and pass --accept-new-world."
+            )
+
+    def plan_deletes(self, resources: Sequence[Resource]) -> None:
+        """Pulumi's preview never calls Delete, so ask the handlers."""
         from bridge.plugin.provider import kind_of, new_handler
 
-        for resource in reversed(self.stack.checkpoint(with_secrets=True).resources):
-            if urns is None or resource.urn in urns:
-                call = Call(
-                    resource.urn, self.stack.project_dir, self.stack.environ, self.listen, preview=True
-                )
-                call.options = self.options
-                with suppress(BridgeError), call.reported("planning"):  # `listen` has the error.
-                    new_handler(kind_of(resource.urn)).delete(call, resource.stored())
+        def plan(resource: Resource) -> None:
+            stack = self.stack
+            call = Call(resource.urn, stack.project_dir, stack.environ, listen, preview=True, memo=memo)
+            call.options = self.options
+            with suppress(BridgeError), call.reported("planning"):  # `listen` has the error.
+                new_handler(kind_of(resource.urn)).delete(call, resource.stored())
+
+        def listen(event: Event) -> None:
+            with one_at_a_time:
+                self.listen(event)
+
+        memo: dict[object, Any] = {}
+        one_at_a_time = threading.RLock()
+        with ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:
+            list(pool.map(plan, reversed(resources)))
+
+    def warn_of_strays(
+        self, survey: Survey, checkpoint: Checkpoint, expected: Collection[str] = ()
+    ) -> list[str]:
+        """The keys of the states that no module has."""
+        unaccounted = survey.unaccounted(checkpoint, expected)
+        for text in unaccounted.values():
+            self.warn(text)
+        return list(unaccounted)
 
     def program(self, upstream: Mapping[str, Outcome]) -> Callable[[], None]:
         """`upstream` has this run's outcomes, which in a preview lay planned values over stored ones."""

@@ -19,17 +19,19 @@ CONFTEST = Tool("conftest", Package("conftest", "0.68.0"))
 _RESOURCE_TYPE = re.compile(r'(?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*([\w-]+)')
 
 
-def judged(project_dir: Path, cluster: ClusterConfig, planned: Outcome) -> Outcome:
+def judged(project_dir: Path, cluster: ClusterConfig, planned: Outcome, *, destroy: bool = False) -> Outcome:
     """A denied plan keeps its outputs, so that a preview goes on to the clusters that depend on it."""
     if not cluster.policies or planned.status != "changed":
         return planned
     results = _conftest(
-        [project_dir / Path(each).expanduser() for each in cluster.policies], document(cluster, planned)
+        [project_dir / Path(each).expanduser() for each in cluster.policies],
+        document(cluster, planned) | {"destroy": destroy},
     )
     denials, warnings = (
         sorted({found["msg"] for each in results for found in each.get(kind) or ()})
         for kind in ("failures", "warnings")
     )
+    warnings = [*planned.warnings, *warnings]
     if not denials:
         return replace(planned, warnings=warnings)
     message = "a policy denies this plan:" + "".join(f"\n  - {each}" for each in denials)

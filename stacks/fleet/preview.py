@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bridge.plugin.call import name_in
+from bridge.terraform.inputs import state_key_of
 from stacks.config import ClusterConfig
-from stacks.fleet import policies
+from stacks.fleet import policies, renames, tenure
 from stacks.fleet.approval import why_held
 from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
@@ -23,6 +25,8 @@ def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: boo
             if not why_held(session.config.clusters[name])
         }
         planned = plan(session, cluster, upstream, refresh=refresh)
+        if stranger := tenure.another_repository(session, cluster):
+            planned = replace(planned, warnings=[*planned.warnings, f"`up` will refuse: {stranger}"])
         if planned.status == "changed" and (reason := why_held(cluster)):
             return replace(planned, message=f"`up` will skip it: {reason}")
         return planned
@@ -37,14 +41,29 @@ def plan(
     operation = Operation(session, cluster)
     if not refresh and (checkpoint := Footprint(session, cluster, upstream).unchanged()):
         return operation.outcome("unchanged", checkpoint.outputs)
-    operation.refuse_moved_state()
-    program = operation.program(upstream)
-    deleted: list[str] = []
-    operation.run(
-        lambda run: deleted.extend(operation.stack.preview(program, run, operation.listen, refresh=refresh))
-    )
-    if deleted and not operation.errors:
-        operation.plan_deletes(deleted)
+    operation.refuse_the_wrong_state()
+    program, stack = operation.program(upstream), operation.stack
+    survey, checkpoint = stack.survey(), stack.checkpoint()
+    for text in renames.remarks(session, cluster, checkpoint):
+        operation.warn(text)
+    steps: dict[str, str] = {}
+    if operation.run(
+        lambda run: steps.update(stack.preview(program, run, operation.listen, refresh=refresh))
+    ):
+        if "delete" in steps.values() or survey.strays(checkpoint):
+            known, checkpoint = (
+                {each.urn for each in checkpoint.resources},
+                stack.checkpoint_with_strays(survey),
+            )
+            strays = {each.urn for each in checkpoint.resources} - known - steps.keys()
+            operation.plan_deletes(
+                [e for e in checkpoint.resources if e.urn in strays or steps.get(e.urn) == "delete"]
+            )
+        made = (
+            f"{stack.project}/{stack.name}/{name_in(urn)}" for urn, step in steps.items() if step == "create"
+        )
+        operation.warn_of_strays(survey, checkpoint, [state_key_of(each) for each in made])
     planned = operation.outcome("changed" if operation.plan else "unchanged", operation.planned_outputs)
-    judged = policies.judged(session.config.dir, cluster, planned)
-    return replace(judged, warnings=[*operation.warnings, *judged.warnings])
+    if planned.status == "changed":
+        tenure.refuse_a_strangers_losses(session, cluster, planned)
+    return policies.judged(session.config.dir, cluster, planned)

@@ -1,17 +1,20 @@
-"""What a run leaves in the project's folder: stacks.lock and the values files."""
+"""What a run leaves besides the states: stacks.lock, the values files and the cluster's ledger."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from bridge.errors import BridgeError
 from bridge.files import write_atomically
+from bridge.gate.writer import WritableBlobs
 from components.catalog.selection import enabled_addons
 from components.gitops.engines import ENGINES
 from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import Deployed, LockFile
 from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.stack import ClusterStack
+from stacks.fleet.ledger import Ledger, key_of
 from stacks.fleet.session import Session
+from stacks.fleet.tenure import origin_of
 
 
 def values_file(config: Config, cluster: ClusterConfig) -> Path:
@@ -20,7 +23,12 @@ def values_file(config: Config, cluster: ClusterConfig) -> Path:
 
 def write_values(session: Session, cluster: ClusterConfig, text: str) -> None:
     file = values_file(session.config, cluster)
-    if not file.exists() or file.read_bytes() != text.encode():
+    if session.is_rehearsal(cluster):
+        if cluster.gitops.route == "git":
+            session.say(
+                cluster.name, f"{file} is the real cluster's, so the apps read its values.", "warning"
+            )
+    elif not file.exists() or file.read_bytes() != text.encode():
         write_atomically(file, text.encode(), mode=0o644)
         if cluster.gitops.route == "git":
             session.start_sandbox([cluster])  # Commits the file to the sandbox's repository.
@@ -35,9 +43,31 @@ def note_deployed(session: Session, cluster: ClusterConfig) -> None:
             )
 
 
+def note_repository(session: Session, cluster: ClusterConfig) -> None:
+    origin = origin_of(session.config.dir)
+    _edit_ledger(
+        session, cluster, policies=tuple(cluster.policies), **(origin._asdict() if origin.repository else {})
+    )
+
+
+def spend(session: Session, cluster: ClusterConfig, plan_id: str | None) -> None:
+    if plan_id:
+        _edit_ledger(session, cluster, spent=(*Ledger.of(session.stack(cluster)).spent, plan_id))
+
+
+def _edit_ledger(session: Session, cluster: ClusterConfig, **changes: object) -> None:
+    stack = session.stack(cluster)
+    before = Ledger.of(stack)
+    if (after := before.model_copy(update=changes)).model_dump() != before.model_dump():
+        store = WritableBlobs(stack.store, stack.project_dir, stack.environ)
+        store.write(key_of(stack), f"{after.model_dump_json(indent=2)}\n".encode())
+
+
 def note_destroyed(session: Session, cluster: ClusterConfig) -> None:
-    values_file(session.config, cluster).unlink(missing_ok=True)
+    if not session.is_rehearsal(cluster):
+        values_file(session.config, cluster).unlink(missing_ok=True)
     if not cluster.sandbox:
+        _edit_ledger(session, cluster, repository="", folder="")
         with LockFile.editing(session.config.dir) as lock:
             lock.clusters.pop(cluster.id, None)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from bridge.errors import BridgeError
 from bridge.terraform.store import StateStore
@@ -16,17 +17,29 @@ def reported(
     session: Session, result: FleetResult, among: Collection[ClusterConfig] | None = None
 ) -> FleetResult:
     """The result, with an entry for each removed cluster that it lacks."""
-    reason = "it is deployed, but no longer in stacks.yaml. `stacks destroy {}` takes it down."
     entries = {
-        each.name: Outcome("skipped", message=reason.format(each.name), removed=True)
+        each.name: Outcome("skipped", message=_why_removed(session, each), removed=True)
         for each in (find(session) if among is None else among)
         if each.name not in result.clusters
     }
     return replace(result, clusters={**result.clusters, **entries})
 
 
+def _why_removed(session: Session, cluster: ClusterConfig) -> str:
+    for other in session.config.clusters.values():
+        if other.id == cluster.id and other.sandbox and not cluster.sandbox:
+            return f"{other.name} is deployed for real, and is now marked as a sandbox. The real one stays."
+    return f"it is deployed, but no longer in stacks.yaml. `stacks destroy {cluster.name}` takes it down."
+
+
 def find(session: Session) -> list[ClusterConfig]:
     """Each as a cluster with no settings but where its state is: all else that a teardown needs is there."""
+    if session.removed is None:
+        session.removed = _look_for(session)
+    return session.removed
+
+
+def _look_for(session: Session) -> list[ClusterConfig]:
     configured = session.config.clusters
     taken = {(each.id, each.sandbox) for each in configured.values()}
     found: dict[str, ClusterConfig] = {}
@@ -75,18 +88,24 @@ def _bare(cluster_id: str, store: StateStore | None) -> ClusterConfig:
 
 
 def _described(session: Session, cluster: ClusterConfig) -> ClusterConfig | None:
-    """With its last name, its account and its hub's id; or None if nothing of it is left."""
+    """With its last name, labels, policies, account and hub; or None if nothing of it is left."""
     try:
-        checkpoint = session.stack(cluster).checkpoint()
+        stack = session.stack(cluster)
+        checkpoint, policies = stack.checkpoint(), session.ledger(cluster).policies
+        if not checkpoint.resources and not stack.survey().strays(checkpoint):
+            return None
     except (BridgeError, OSError):
         return cluster
-    if not checkpoint.resources:
-        return None
     handoff, where = (json.loads(checkpoint.outputs.get(key, "{}")) for key in ("handoff", "gitops"))
     account = handoff.get("aws", {}).get("accountId")
     return cluster.model_copy(
         update={
             "name": handoff.get("cluster", {}).get("name", cluster.name),
+            "environment": handoff.get("cluster", {}).get("environment"),
+            "labels": handoff.get("cluster", {}).get("labels", {}),
+            "policies": [
+                each for each in policies if (session.config.dir / Path(each).expanduser()).exists()
+            ],
             "aws": AwsSettings.model_construct(account_id=account) if account else None,
             "depends_on": [where["hub"]] if where.get("hub") else [],
         }

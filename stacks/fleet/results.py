@@ -1,13 +1,13 @@
 """What became of each cluster in a run."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import scrypt, sha256
 from typing import Any, Literal
 
-from bridge.changes import DESTRUCTIVE, Approval, Attribute, Change
+from bridge.changes import Approval, Attribute, Change
 from bridge.run import Event
 from bridge.values import to_json
 
@@ -25,6 +25,8 @@ class Changes:
     cluster_id: str
     sandbox_address: str = ""
     """Of the sandbox's repositories. It differs on every machine, so it is no part of the id."""
+    spent: Collection[str] = ()
+    """The ids that have been applied. The same changes get another id the next time."""
     deferred: dict[str, Event] = field(default_factory=dict)
     """By module, why it could not be planned."""
     _sealed: dict[tuple[str, str, str], Change] = field(default_factory=dict, repr=False)
@@ -33,9 +35,12 @@ class Changes:
         return bool(self._sealed or self.deferred)
 
     def add(self, event: Event) -> None:
-        self._sealed |= {(each.module, each.address, each.action): each for each in event.changes}
+        self.include(event.changes)
         if event.text:
             self.deferred[event.module] = event
+
+    def include(self, changes: Iterable[Change]) -> None:
+        self._sealed |= {(each.module, each.address, each.action): each for each in changes}
 
     @property
     def changes(self) -> list[Change]:
@@ -51,7 +56,9 @@ class Changes:
         digest = sha256(text.replace(self.sandbox_address, "").encode()).digest()
         if any(attribute.seal for each in changes for attribute in each.attributes):
             digest = _slow_to_guess(digest)
-        return f"plan-{digest.hex()[:12]}" if self else None
+        while (plan_id := f"plan-{digest.hex()[:12]}") in self.spent:
+            digest = sha256(digest).digest()
+        return plan_id if self else None
 
     def approval(self) -> Approval:
         changes = tuple(change for _, change in sorted(self._sealed.items()))
@@ -93,8 +100,8 @@ class Outcome:
 
     @property
     def losses(self) -> list[Change]:
-        """Its replacements and deletions."""
-        return [each for each in self.changes if each.action in DESTRUCTIVE]
+        """What it replaces, deletes or forgets, and the safeguards that it weakens."""
+        return [each for each in self.changes if each.is_loss]
 
     @property
     def deferred(self) -> dict[str, str]:

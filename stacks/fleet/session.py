@@ -15,13 +15,15 @@ from bridge.errors import BridgeError, Refused
 from bridge.files import private_dir
 from bridge.pool import serving
 from bridge.processes import ProcessId
-from bridge.run import Event, RunFolder, RunOptions
+from bridge.run import SANDBOX_VARIABLE, Event, RunFolder, RunOptions
+from bridge.terraform.folder import sweep
 from bridge.terraform.store import StateStore
 from stacks.config import ClusterConfig, Config
 from stacks.config.graph import Graph
 from stacks.config.lockfile import LockFile
 from stacks.engine.stack import ClusterStack
 from stacks.fleet import schedule
+from stacks.fleet.ledger import Ledger
 from stacks.fleet.results import Outcome
 from stacks.sandbox import Sandbox
 
@@ -50,16 +52,28 @@ class Session:
         self._runs: set[RunFolder] = set()
         self._cleanup = ExitStack()
         self._claimed: set[str] = set()
+        self.vouched_for: set[str] = set()
+        """The ids of clusters that the caller knows to be this project's, whatever stacks.lock says."""
+        self.removed: list[ClusterConfig] | None = None
+        """Once they have been looked for."""
+        self._ledgers: dict[tuple[str, bool], Ledger] = {}
 
     def __enter__(self) -> "Session":
         home = private_dir(self.config.dir / ".stacks")
         (home / ".gitignore").write_text("*\n")
+        self._cleanup.callback(sweep, self.config.dir)
         pool = serving(self.parallel, enabled=self.config.toolchain.provider_pool)
         self._pool_variables = self._cleanup.enter_context(pool)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    @property
+    def home(self) -> Path:
+        """For this project's working files. Another file in the same folder may be another project."""
+        shared, name = self.config.dir / ".stacks", self.config.file.name
+        return shared if name == "stacks.yaml" else shared / "projects" / name
 
     @property
     def stopping(self) -> bool:
@@ -88,8 +102,10 @@ class Session:
         environ = toolchain.with_scripts_on_path(
             {**os.environ, **self._pool_variables, "STACKS_CLUSTER": cluster.name}
         )
+        environ.pop(SANDBOX_VARIABLE, None)
         store = self.config.state_of(cluster)
         if cluster.sandbox:
+            environ[SANDBOX_VARIABLE] = "1"
             store = StateStore(url=f"file://{self.sandbox.state_dir}")
             if self.sandbox.running:
                 environ = self.sandbox.environ(environ, cluster.aws.account_id if cluster.aws else None)
@@ -109,7 +125,18 @@ class Session:
             environ = environ | {
                 name: value for name, value in ids.items() if value and not environ.get(name)
             }
-        return ClusterStack(self.config.project, cluster.id, self.config.dir, store, environ)
+        return ClusterStack(self.config.project, cluster.id, self.config.dir, store, environ, self.home)
+
+    def ledger(self, cluster: ClusterConfig) -> Ledger:
+        """As it was when this run first looked, so that a plan keeps its id."""
+        if (key := (cluster.id, cluster.sandbox)) not in self._ledgers:
+            self._ledgers[key] = Ledger.of(self.stack(cluster))
+        return self._ledgers[key]
+
+    def is_rehearsal(self, cluster: ClusterConfig) -> bool:
+        """Whether it is marked as a sandbox, while it is also deployed for real."""
+        was = self.lock.clusters.get(cluster.id)
+        return cluster.sandbox and was is not None and was.project == self.config.project
 
     def is_gone(self, cluster: ClusterConfig) -> bool:
         """A sandbox that is not running has lost all that it held, whatever its old state says."""

@@ -26,8 +26,7 @@ from stacks.config import ClusterConfig
 from stacks.config.graph import references_in
 from stacks.config.lockfile import LockFile
 from stacks.engine.checkpoint import Checkpoint, Resource
-from stacks.engine.releases import CHECKPOINT_FILE
-from stacks.fleet.peek import peek_at
+from stacks.engine.releases import COMPRESSED
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
 
@@ -46,7 +45,7 @@ class Footprint:
 
     def __init__(self, session: Session, cluster: ClusterConfig, upstream: Mapping[str, Outcome]) -> None:
         self._session, self._cluster, self._stack = session, cluster, session.stack(cluster)
-        self._file = session.config.dir / ".stacks" / "unchanged" / f"{cluster.id}.json"
+        self._file = session.home / "unchanged" / f"{cluster.id}.json"
         self._inputs: Digests | None = None
         try:
             self._inputs = self._read_inputs(upstream)
@@ -91,6 +90,8 @@ class Footprint:
             raise _Doubt("it reads a ConfigMap or a Secret.")
         if any(each.root or each.backend or each.backend_config for each in cluster.enabled_modules.values()):
             raise _Doubt("a module keeps its state in a place of its own.")
+        if session.options.overrides_a_rule:
+            raise _Doubt("a rule is overridden.")
         before = sorted(config.order[cluster.name])
         spokes = [each for each in config.clusters.values() if each.gitops.hub == cluster.name]
         secret_names = [
@@ -130,12 +131,12 @@ class Footprint:
 
     def _read_results(self) -> tuple[Checkpoint, Digests]:
         stack = self._stack
-        store = peek_at(stack.store, stack.project_dir, stack.environ)
-        key = f".pulumi/stacks/{stack.project}/{stack.name}.json"
-        if any(map(CHECKPOINT_FILE.fullmatch, store.keys(f"{key}."))):
-            raise _Doubt("Pulumi's state is compressed.")
-        saved = store.read(key)
-        if stack.claim.last_engine or store.keys(f".pulumi/locks/organization/{stack.project}/{stack.name}/"):
+        if stack.store.pulumi_url:
+            raise _Doubt("Pulumi's state is kept elsewhere.")
+        store, key = stack.blobs, f".pulumi/stacks/{stack.project}/{stack.name}.json"
+        if (saved := store.read(key)) is None or any(store.read(key + each) for each in COMPRESSED):
+            raise _Doubt("Pulumi's state is compressed, or gone.")
+        if stack.claim.last_engine or store.keys(f".pulumi/locks/organization/{stack.project}/{stack.name}"):
             raise _Doubt("another run is at work, or the last one did not finish.")
         checkpoint = Checkpoint.of(json.loads(saved))
         if any(
@@ -144,11 +145,15 @@ class Footprint:
         ):
             raise _Doubt("a resource has yet to be repaired.")
         digests = {"Pulumi's state": sha256(saved).hexdigest()}
+        survey = stack.survey()
+        if survey.unaccounted(checkpoint):
+            raise _Doubt("a state belongs to no module.")
+        digests["a module's record"] = _digest(survey.records)
         for label, module in checkpoint.modules.items():
             self._require_applied_files(module)
             applied = module.output("applied")
-            text = store.read(f"terraform/{module.input('stateKey')}.tfstate")
-            state = State.parse(text.decode())
+            text = store.read(store.state_object(module.input("stateKey"))) or b""
+            state = State.saved(text, label)
             if (state.lineage, state.serial) != (applied["lineage"], applied["serial"]):
                 raise _Doubt(f"the state of {label} changed.")
             digests[f"the state of {label}"] = sha256(text).hexdigest()

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bridge.errors import Refused
+from bridge.gate.writer import Writer
 from bridge.plugin.call import Call
 from bridge.processes import ProcessId
 from bridge.terraform.folder import WorkFolder
-from bridge.terraform.locks import lock_on
-from bridge.terraform.runner import Runner
 from bridge.terraform.spec import Result, Spec
 from stacks.config import ClusterConfig
 from stacks.engine.stack import ClusterStack
@@ -38,7 +37,7 @@ def dead_locks(session: Session, cluster: ClusterConfig) -> list[DeadLock]:
 
 
 def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) -> Iterator[DeadLock]:
-    for name, module in stack.checkpoint(with_secrets=True).modules.items():
+    for name, module in stack.checkpoint_with_strays(stack.survey()).modules.items():
         stored = module.stored()
         spec = replace(Spec.from_inputs(stored.inputs), pins=Result.from_outputs(stored.outputs).providers)
         call = Call(
@@ -46,9 +45,8 @@ def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) 
         )
         if survivor := WorkFolder(call, spec).supervisor.survivor():
             _refuse_alive("tofu", survivor)
-        with Runner.open(call, spec) as runner:
-            # The operating system releases a local state's lock when its holder dies.
-            lock = None if runner.backend.type == "local" else lock_on(runner)
+        with Writer.open(call, spec) as writer:
+            lock = writer.lock()
         if lock and (pid := lock.live_holder(spec.state_key)):
             raise Refused(f"{name} is locked by {lock}, and tofu (pid {pid}) may be that holder.")
         if lock:
@@ -56,8 +54,8 @@ def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) 
 
 
 def _force_unlock(call: Call, spec: Spec, lock_id: str) -> None:
-    with Runner.open(call, spec) as runner:
-        runner.force_unlock(lock_id)
+    with Writer.open(call, spec) as writer:
+        writer.force_unlock(lock_id)
 
 
 def _refuse_alive(program: str, process: ProcessId) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.changes import Approval
+from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
-from stacks.fleet import schedule
+from stacks.fleet import records, schedule, tenure
 from stacks.fleet.apply import apply
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.drift import detect, why_unwatched
@@ -48,7 +49,8 @@ class _Rollout:
     def run(self) -> FleetResult:
         session = self.session
         session.start_sandbox([each for each in self.clusters if not each.suspend])
-        plans = self._plans()
+        asking = {each.name for each in self.clusters if not why_held(each) and self._needs_plan(each)}
+        plans = self._plans(asking)
         withheld = {} if session.stopping else self.consent.withheld(session.config.clusters, plans)
         waves = {each.name: each.wave for each in self.clusters if not why_held(each)}
         order, followed = schedule.in_waves(session.order_of(self.clusters), waves)
@@ -61,19 +63,25 @@ class _Rollout:
                 return replace(planned, outputs={})
             if planned and cluster.name in withheld:
                 return replace(planned, status="pending", message=withheld[cluster.name], outputs={})
-            outcome = self._apply(cluster, so_far, planned if self.consent.needs_plan(cluster) else None)
+            outcome = self._apply(cluster, so_far, planned if cluster.name in asking else None)
             return self.gates.passed(session, cluster, outcome, ends_wave=cluster.name in followed)
 
         return FleetResult(session.each(order, step, then=notify), session.stopping)
 
-    def _plans(self) -> dict[str, Outcome]:
+    def _needs_plan(self, cluster: ClusterConfig) -> bool:
+        try:
+            return self.consent.needs_plan(cluster) or not tenure.is_vouched_for(self.session, cluster)
+        except (BridgeError, OSError):
+            return True  # The plan fails for the same reason, as this cluster's outcome.
+
+    def _plans(self, asking: set[str]) -> dict[str, Outcome]:
         """All plans come before any apply, so that their ids are those that `preview` showed."""
         session, free = self.session, [each for each in self.clusters if not why_held(each)]
-        asking = {each.name for each in free if self.consent.needs_plan(each)}
         needed = asking.union(*(ancestors(session.config.order, name) for name in asking))
 
         def step(cluster: ClusterConfig, so_far: Mapping[str, Outcome]) -> Outcome:
             session.claim(cluster)
+            tenure.refuse_another_repository(session, cluster)
             return plan(session, cluster, so_far, refresh=cluster.name in self.refreshed)
 
         return session.each(session.order_of([each for each in free if each.name in needed]), step)
@@ -94,7 +102,9 @@ class _Rollout:
             outcome = apply(self.session, cluster, upstream, None, refresh=refresh)
         elif shown.plan:
             outcome = apply(self.session, cluster, upstream, shown.plan.approval(), refresh=refresh)
-            outcome = replace(outcome, plan=shown.plan) if outcome.applied else outcome
+            if outcome.applied:
+                records.spend(self.session, cluster, shown.plan_id)
+                outcome = replace(outcome, plan=shown.plan)
         else:
             outcome = apply(self.session, cluster, upstream, Approval(), refresh=False)
             outcome = replace(outcome, drift=shown.drift)

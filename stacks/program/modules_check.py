@@ -7,7 +7,9 @@ from typing import Any
 
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.terraform import variables
+from bridge.terraform.inputs import local_files
 from bridge.terraform.interface import Interface, inspect
+from bridge.terraform.spec import Spec
 from stacks.config import ClusterConfig
 from stacks.config.graph import references_in_use
 from stacks.config.model import ModuleConfig
@@ -38,6 +40,7 @@ def _problems(cluster: ClusterConfig, project_dir: Path) -> Iterator[Problem]:
             continue
         try:
             interface = _inspect(folder.resolve())
+            local_files(project_dir, Spec(source=module.source, root=module.root, vars=module.vars))
             found = list(_input_problems(name, module, cluster, interface, project_dir))
         except BridgeError as error:
             yield Problem(at, str(error).removeprefix(f"{name}: "))

@@ -8,6 +8,7 @@ import pulumi
 
 from bridge.errors import BridgeError, did_you_mean
 from bridge.run import run_options
+from bridge.terraform.blobs import Blobs
 from bridge.terraform.store import STATE_DIR_VARIABLE
 from bridge.toolchain import with_scripts_on_path
 from stacks.config import ClusterConfig, Config, load
@@ -35,6 +36,7 @@ def _declare(config: Config) -> None:
         raise BridgeError(f'No cluster has the id "{stack}".{did_you_mean(stack, by_id)}')
     cluster, lock = by_id[stack], LockFile.read(config.dir)
     _check_environment(config, cluster)
+    _refuse_lost_states(config, cluster, lock)
 
     @cache
     def upstream(name: str) -> pulumi.StackReference:
@@ -73,3 +75,18 @@ def _check_environment(config: Config, cluster: ClusterConfig) -> None:
             raise BridgeError(
                 f"The state of {cluster.name} is in {folder}. Set PULUMI_BACKEND_URL=file://{folder}"
             )
+
+
+def _refuse_lost_states(config: Config, cluster: ClusterConfig, lock: LockFile) -> None:
+    """`pulumi stack init` on an empty store would have everything made a second time."""
+    in_store = any(not (each.root or each.backend) for each in cluster.enabled_modules.values())
+    if cluster.sandbox or cluster.id not in lock.clusters or run_options(os.environ).accept_lost_state:
+        return
+    store = Blobs(config.state_of(cluster), config.dir, os.environ)
+    if (in_store or (cluster.has_api and not cluster.kubernetes)) and not store.keys(
+        f"terraform/{config.project}/{cluster.id}"
+    ):
+        raise BridgeError(
+            f"stacks.lock says that {cluster.name} is deployed, but {store.url} has no state for it. "
+            "Restore that state. To make everything anew, set STACKS_ACCEPT_LOST_STATE=true."
+        )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bridge.changes import DESTRUCTIVE, SENSITIVE, Action, Attribute, Change
+from bridge.changes import SAFEGUARDS, SENSITIVE, Action, Attribute, Change
 from gitops.unknown import UNKNOWN
 from stacks.fleet.results import HANDOFF, Outcome
 from stacks.report import words
@@ -26,10 +26,7 @@ class Item:
     name: str
     note: str = ""
     details: tuple[str, ...] = ()
-
-    @property
-    def destructive(self) -> bool:
-        return self.action in DESTRUCTIVE
+    destructive: bool = False
 
     @property
     def line(self) -> str:
@@ -89,11 +86,17 @@ def _planned(change: Change) -> Iterator[Item]:
     if title == (1, HANDOFF) and change.attributes:
         yield from (_key(each) for each in change.attributes if each.path != each.top_level or each.unknown)
     elif title == (2, "apps") and name.startswith(APP):
-        yield Item(change.action, name.removeprefix(APP), _APP_NOTES[change.action], _details(change))
+        app, _, of_app = name.removeprefix(APP).partition("/")
+        name, note = (f"{app}: {of_app}", _note(change)) if of_app else (app, _APP_NOTES[change.action])
+        yield Item(change.action, name, note, _details(change), change.is_loss)
     else:
-        yield Item(
-            change.action, name, change.action.upper() * (change.action in DESTRUCTIVE), _details(change)
-        )
+        yield Item(change.action, name, _note(change), _details(change), change.is_loss)
+
+
+def _note(change: Change) -> str:
+    if change.is_hook:
+        return "" if change.attributes else "will run"
+    return "WEAKENED" if change.address in SAFEGUARDS else change.action.upper() * change.is_loss
 
 
 def _key(key: Attribute) -> Item:
@@ -101,7 +104,7 @@ def _key(key: Attribute) -> Item:
     if key.before is None:
         return Item("create", f"{path}: {words.after(key)}")
     if key.after is None and not key.unknown:
-        return Item("delete", f"{path}: {words.before(key)}", "DROPPED")
+        return Item("delete", f"{path}: {words.before(key)}", "DROPPED", destructive=True)
     return Item("update", _difference(key))
 
 
@@ -134,7 +137,7 @@ def _drifted(change: Change) -> Item:
     details = (
         tuple(map(_departure, causes or change.attributes)) if change.action in ("update", "replace") else ()
     )
-    return Item(change.action, words.one_line(change.address), note, details)
+    return Item(change.action, words.one_line(change.address), note, details, change.is_loss)
 
 
 def _departure(each: Attribute) -> str:

@@ -81,7 +81,7 @@ def page(config: Config, result: FleetResult) -> str:
 
 def _cluster(config: Config, name: str, outcome: Outcome) -> Iterator[_Html]:
     cluster, status = config.clusters.get(name), words.status(outcome)
-    losses = _tag("span badge loss", f"{len(outcome.losses)} replaced or deleted") if outcome.losses else ""
+    losses = _tag("span badge loss", f"{len(outcome.losses)} to lose") if outcome.losses else ""
     yield _tag(
         "tr",
         _tag("td name", _tag("a", name, href=f"#paths-{name}") if outcome.handoff else name),

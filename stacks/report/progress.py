@@ -29,6 +29,8 @@ class Progress:
         self.log_file = logs / f"{time.strftime('%Y%m%d-%H%M%S')}-{command}-{os.getpid()}.log"
         self._log = self.log_file.open("a", encoding="utf-8", buffering=1)
         self._verbose = verbose
+        self.warned: set[tuple[str, str]] = set()
+        """The cluster and the text of each warning that has been shown, as an outcome has them."""
         self._active: dict[str, tuple[float, str]] = {}
         """By `cluster/module`: when it started, and what it last said."""
         self._lock = threading.RLock()
@@ -68,6 +70,10 @@ class Progress:
             text = self._track(who, event)
             lines = [f"{who}: {line}" if who else line for line in text.splitlines()]
             self._log.writelines(f"{time.strftime('%H:%M:%S')} {line}\n" for line in lines)
+            if event.kind == "warning":
+                if (cluster, event.in_full) in self.warned:  # A plan's warnings come again as it is applied.
+                    return
+                self.warned.add((cluster, event.in_full))
         if self._is_shown(event):
             for line in lines:
                 self.print(line, "yellow" if event.kind == "warning" else None)

@@ -120,4 +120,16 @@ def test_who_may_apply(setting, consent, reason):
 
 def test_an_applied_id_holds_up_no_other_cluster():
     clusters = {"dev": cluster(approvePlan="auto"), "prod": cluster("prod")}
-    assert Consent(plan_ids=[STALE]).withheld(clusters, {"dev": PLAN, "prod": planned()}) == {}
+    consent, done = Consent(plan_ids=[STALE]), planned()
+    assert list(consent.withheld(clusters, {"dev": PLAN, "prod": done})) == ["dev"]
+    done.plan.spent = [STALE]
+    assert consent.withheld(clusters, {"dev": PLAN, "prod": done}) == {}
+
+
+def test_the_same_changes_get_another_id_once_theirs_is_spent():
+    again = planned(*PLAN.changes)
+    assert again.plan_id == PLAN.plan_id
+    again.plan.spent = [PLAN.plan_id]
+    assert again.plan_id != PLAN.plan_id
+    reason = Consent().withheld({"dev": cluster(approvePlan=PLAN.plan_id)}, {"dev": again})["dev"]
+    assert "since it has been applied" in reason

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bridge.changes import DESTRUCTIVE, Change
+from bridge.changes import Change
 from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.fleet.approval import Consent
@@ -25,6 +25,8 @@ SECONDS_TO_SAVE = 90
 def run(session: Session, cluster: ClusterConfig, order: Order, action: Action) -> FleetResult:
     threading.Thread(target=_interrupt_in_time, args=(session, order.grace_seconds), daemon=True).start()
     state.refuse_moved(session, cluster, order.deployed_at)
+    if order.deployed_at:
+        session.vouched_for.add(cluster.id)
     if order.after_failure:
         try:
             state.release_own_locks(session, cluster)
@@ -74,7 +76,7 @@ def _message(outcome: Outcome, summary: str) -> str:
 
 
 def _lines(changes: Sequence[Change]) -> list[str]:
-    ordered = sorted(changes, key=lambda each: each.action not in DESTRUCTIVE)
+    ordered = sorted(changes, key=lambda each: not each.is_loss)
     return [words.one_line(f"{each.action} {each.module}: {each.address}") for each in ordered]
 
 

@@ -1,0 +1,95 @@
+"""Rule 3: a state only moves forward."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from bridge.errors import Refused
+from bridge.gate.record import ModuleRecord
+from bridge.terraform.folder import WorkFolder
+from bridge.terraform.state import Damaged, State
+
+GO_ON = "To go on with what is there now, pass --accept-lost-state."
+
+
+class Version(NamedTuple):
+    """A state as someone last saw it: Pulumi, the record, or this checkout."""
+
+    lineage: str
+    serial: int
+    resources: int
+
+
+def refuse_a_step_back(state: State, seen: Iterable[Version]) -> None:
+    for version in seen:
+        if state.lineage == version.lineage and state.serial < version.serial:
+            raise Refused(
+                f"its state is older than recorded: serial {state.serial} with {len(state.addresses)} "
+                f"resources, where serial {version.serial} had {version.resources}. What was made since "
+                f"would be made again. Restore the latest version. {GO_ON}"
+            )
+        if state.lineage != version.lineage and version.resources:
+            found = "another state" if state.addresses else "no state"
+            raise Refused(
+                f"its backend holds {found} where {version.resources} resources were recorded. Restore the "
+                f"state, or the backend's settings. {GO_ON}"
+            )
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """The file that tofu leaves when it cannot write to the backend. It is the only record."""
+
+    file: Path
+
+    @classmethod
+    def in_folder(cls, folder: WorkFolder) -> Self | None:
+        file = folder.cwd / "errored.tfstate"
+        return cls(file) if file.exists() else None
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.file.read_bytes()).hexdigest()
+
+    @cached_property
+    def state(self) -> State | None:
+        """None if the disk had no room for it either, or if it is encrypted."""
+        try:
+            state = State.saved(self.file.read_bytes(), self.file)
+        except Damaged:
+            return None
+        return state if state.document and not state.is_encrypted else None
+
+    def grew_from(self, saved: State, record: ModuleRecord | None, own_run: str | None) -> bool:
+        """Tofu saves as it goes, so `saved` may be any version from the run's first to its last."""
+        if self.state is None or self.state.serial < saved.serial:
+            return False
+        if saved.lineage not in ("", self.state.lineage):
+            return False
+        intent = record.unfinished if record else None
+        if record and (intent is None or own_run not in (None, intent.run)):
+            return False
+        if intent and intent.unsaved not in ("", self.digest):
+            return False
+        # Plain tofu leaves no record, so see that nothing in the backend would be lost.
+        kept, deleted = set(self.state.ids.values()), intent.deleting if intent else ()
+        return all(each in kept or address in deleted for address, each in saved.ids.items())
+
+    def only_here(self, saved: State) -> dict[str, str]:
+        """By address, the ids of the resources that the saved state lacks."""
+        ids, known = self.state.ids if self.state else {}, saved.ids
+        return {address: each for address, each in ids.items() if known.get(address) != each}
+
+
+def how_to_restore(damage: Damaged, state_file: Path | None, unsaved: Unsaved | None) -> Refused:
+    backup = state_file and Path(f"{state_file}.backup")
+    steps = ["Restore its latest whole version."]
+    if backup and backup.exists():
+        steps.append(f"{backup} is the one from before the last apply.")
+    if unsaved and unsaved.state:
+        steps.append(f"The next `up` then saves {unsaved.file}, which has that apply's work, on top of it.")
+    way = "pass --accept-lost-state" if state_file else "delete it and pass --accept-lost-state"
+    return Refused(f"{damage} {' '.join(steps)} To go on without it, {way}.")

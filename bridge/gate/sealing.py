@@ -1,0 +1,31 @@
+"""Encrypt a module's inputs, under a key that Pulumi keeps among the secrets of the plugin's settings."""
+
+import json
+from typing import Any
+
+from bridge.plugin.handler import Properties
+from bridge.plugin.wire import to_exported
+
+KEY_SETTING = "sealingKey"
+
+
+def new_key() -> str:
+    from cryptography.fernet import Fernet
+
+    return Fernet.generate_key().decode()
+
+
+def seal(key: str, inputs: Properties) -> bytes:
+    from cryptography.fernet import Fernet
+
+    return Fernet(key).encrypt(json.dumps(to_exported(inputs)).encode())
+
+
+def unseal(key: str, sealed: bytes) -> dict[str, Any] | None:
+    """As `pulumi stack export --show-secrets` has them. None if this is not their key."""
+    from cryptography.fernet import Fernet, InvalidToken
+
+    try:
+        return dict(json.loads(Fernet(key).decrypt(sealed)))
+    except InvalidToken:
+        return None

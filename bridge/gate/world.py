@@ -1,0 +1,170 @@
+"""Rule 2: a state belongs to one world. In any other, its providers find nothing and tofu forgets it all."""
+
+import re
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from typing import Any
+
+from bridge.errors import Refused
+from bridge.gate.owner import owner_of
+from bridge.gate.record import Place, World
+from bridge.run import SANDBOX_VARIABLE
+from bridge.terraform import messages
+from bridge.terraform.configuration import SANDBOX_MARK
+from bridge.terraform.plan import Plan
+from bridge.terraform.sources import Sources
+from bridge.terraform.spec import Spec, bind
+from bridge.terraform.state import State
+from bridge.values import Secret, is_known, leaves, reveal, to_json
+
+PROBE = "stacks_world"
+GO_ON = "If the resources have really moved or gone, pass --accept-new-world."
+_KINDS = {"aws": "AWS account", "azurerm": "Azure subscription", "kubernetes": "Kubernetes cluster"}
+_NO_STS = ("skip_requesting_account_id", "skip_credentials_validation")
+_NOT_A_LOGIN = ("region", "default_tags", "ignore_tags", "features")
+_ACCOUNT_IN_ID = re.compile(r"arn:[^:]*:[^:]*:[^:]*:(\d{12}):|/subscriptions/([^/]+)/")
+
+
+def refuse_the_other_side_of_the_sandbox(
+    spec: Spec, state: State, recorded: World, environ: Mapping[str, str], *, applied_here: bool
+) -> None:
+    """`applied_here` vouches for a state from before the mark: Pulumi's state has the same side."""
+    was, owner = recorded.sandbox, owner_of(spec, state)
+    if owner and not spec.in_store and (owner.startswith(SANDBOX_MARK) or not applied_here):
+        was = owner.startswith(SANDBOX_MARK)
+    if state.addresses and was not in (None, SANDBOX_VARIABLE in environ):
+        then, now = ("in the sandbox", "for real") if was else ("for real", "in the sandbox")
+        raise Refused(
+            f"its state holds resources that were made {then}, and this run is {now}. "
+            f"Give the module another `backend` for the sandbox. {GO_ON}"
+        )
+
+
+def probed(spec: Spec, state: State, sources: Sources) -> list[str]:
+    """The AWS provider's configurations, each of which a plan can ask for its account."""
+    if spec.interface["providers"].get("aws", "").lower().split("/")[-2:] != ["hashicorp", "aws"]:
+        return []
+    if not is_known(spec.providers):
+        return []
+    if spec.root and any(word.encode() in text for text in sources.files.values() for word in _NO_STS):
+        return []
+    keys = {*spec.providers, *(each.provider for each in state.instances)}
+    return sorted(
+        key
+        for key in keys
+        if _kind(key) == "aws" and not any(map(reveal(spec.providers.get(key, {})).get, _NO_STS))
+    )
+
+
+def probes(keys: Iterable[str]) -> dict[str, Any]:
+    """A file for the plan. Only the provider knows which of its many ways to sign in it took."""
+    sources = {_probe_name(key): {"provider": key} for key in keys}
+    return {"stacks.world.tf.json": {"data": {"aws_caller_identity": sources}}} if sources else {}
+
+
+def found(spec: Spec, keys: Iterable[str], plan_output: str, environ: Mapping[str, str]) -> dict[str, Place]:
+    """Where this run's providers are, as far as they tell."""
+    answers = messages.ids_read(plan_output)
+    ids = {key: answers.get(f"data.aws_caller_identity.{_probe_name(key)}") for key in keys}
+    settings = reveal(bind(spec.providers, environ)) if is_known(spec.providers) else {}
+    for key, each in settings.items():
+        if _kind(key) == "azurerm":
+            ids[key] = each.get("subscription_id") or (
+                None if spec.root else environ.get("ARM_SUBSCRIPTION_ID")
+            )
+    usual_region = environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION") or ""
+    return {
+        key: Place(
+            id=str(identifier).lower(),
+            region=settings.get(key, {}).get("region", usual_region) if _kind(key) == "aws" else "",
+            login=_login(spec, key),
+        )
+        for key, identifier in ids.items()
+        if identifier
+    }
+
+
+def refuse_another_place(state: State, recorded: World, here: Mapping[str, Place]) -> None:
+    for key in sorted(here.keys() & {each.provider for each in state.instances}):
+        were = [recorded.places[key]] if key in recorded.places else _named_in(state, key)
+        if were and here[key].id not in {each.id for each in were}:
+            raise another_place(key, "its resources are", were[0], here[key])
+
+
+def refuse_leaving_the_others(new: Mapping[str, Place], others: Mapping[str, World]) -> None:
+    """For providers that have made nothing yet. `others` are the cluster's modules, by name."""
+    for key, place in new.items():
+        for name, world in others.items():
+            for other in world.places.values():
+                if place.login and other.login == place.login and other.id != place.id:
+                    raise another_place(key, f"with the same settings, {name} is", other, place)
+
+
+def another_place(key: str, subject: str, was: Place, now: Place) -> Refused:
+    def named(place: Place) -> str:
+        return f"{place.name} ({place.id})" if place.name else place.id
+
+    return Refused(
+        f"{subject} in the {_KINDS[_kind(key)]} {named(was)}, but this run reaches {named(now)}. "
+        f"Check the credentials and the settings that lead there. {GO_ON}"
+    )
+
+
+def refuse_a_blind_plan(
+    spec: Spec, plan: Plan, state: State, recorded: World, here: Mapping[str, Place], *, is_new: bool
+) -> None:
+    """Where nothing confirms the place, a provider that finds none of its resources is taken to be lost."""
+
+    def is_confirmed(key: str) -> bool:
+        if key not in here:
+            return False
+        was = recorded.places.get(key)
+        return was.region in ("", here[key].region) if was else bool(_named_in(state, key))
+
+    doubted = {each.type.partition("_")[0] for each in state.instances if not is_confirmed(each.provider)}
+    blind = plan.providers_that_found_nothing
+    # A state that we have not applied before need not be one of ours. Files are cheap to make again.
+    is_foreign = is_new and (spec.root or bool(spec.backend))
+    blind = blind - {"local"} if is_foreign else blind & doubted & {"aws", "azurerm"}
+    if blind and not (is_foreign and spec.allow_empty_state):
+        raise Refused(
+            f"the provider {', '.join(sorted(blind))} finds none of the resources in its state, and an apply "
+            f"would forget them. Is this another account or region, or the sandbox? {GO_ON}"
+        )
+
+
+def after(state: State, recorded: World, here: Mapping[str, Place], environ: Mapping[str, str]) -> World:
+    """The world to record."""
+    named = {each.provider: _named_in(state, each.provider) for each in state.instances if each.provider}
+    places = {key: each[0] for key, each in named.items() if len(each) == 1}
+    kept = {key: each for key, each in recorded.places.items() if state.addresses}
+    return World(sandbox=SANDBOX_VARIABLE in environ, places=places | kept | dict(here))
+
+
+def _named_in(state: State, key: str) -> list[Place]:
+    """The accounts in the ids of a provider's resources: all that a state without a record tells."""
+    if _kind(key) not in _KINDS:
+        return []
+    ids = (
+        each.attributes.get(name)
+        for each in state.instances
+        if each.provider == key
+        for name in ("arn", "id")
+    )
+    matches = (_ACCOUNT_IN_ID.match(each) for each in ids if isinstance(each, str))
+    return [Place(id=each) for each in sorted({(it[1] or it[2]).lower() for it in matches if it})]
+
+
+def _login(spec: Spec, key: str) -> str:
+    settings = {name: each for name, each in spec.providers.get(key, {}).items() if name not in _NOT_A_LOGIN}
+    if spec.root or spec.command or any(isinstance(leaf, Secret) for _, leaf in leaves(settings)):
+        return ""  # It signs in by more than these, or by what no digest may stand for.
+    return sha256(to_json([_kind(key), settings]).encode()).hexdigest()[:16]
+
+
+def _kind(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _probe_name(key: str) -> str:
+    return "_".join([PROBE, *key.split(".")[1:]])

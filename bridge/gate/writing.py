@@ -1,0 +1,135 @@
+"""A module that may be changed. Each change is recorded before it begins, and again when it ends."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from bridge.errors import BridgeError
+from bridge.gate import intent, owner, sealing, world
+from bridge.gate.admission import Admitted
+from bridge.gate.forward import Unsaved
+from bridge.gate.record import RECORD, SEALED_INPUTS, Intent, ModuleRecord, World
+from bridge.gate.writer import Writer
+from bridge.terraform.configuration import Additions
+from bridge.terraform.plan import Plan
+from bridge.terraform.tofu import TofuError
+
+
+class Writing(Admitted):
+    _runner_type = Writer
+    runner: Writer
+
+    @contextmanager
+    def doing(
+        self, action: Literal["apply", "destroy"], plan: Plan | None, hooks: Sequence[str]
+    ) -> Iterator[None]:
+        """Unless the block ends well, the record says that it did not, and that `hooks` are owed."""
+        self._intent = intent.intent_of(action, plan, self.state, [n for n in hooks if n in self.spec.hooks])
+        self._keep_inputs()
+        self._save(self._intent)
+        self.runner.folder.remember("run", self._intent.run)
+        self._close_the_last_run()
+        yield
+        self._save(released=action == "destroy")
+
+    def apply(self, additions: Additions) -> None:
+        """The last plan, which `additions` made. Within `doing`."""
+        if self.shared:
+            self.runner.remove_from_state(self.shared)
+            self.state = self.runner.state()
+            self.propose(self.plan(additions), removing=additions.destroy)
+        try:
+            self.runner.apply()
+        except TofuError as error:
+            raise self._record_failure(error) from error
+        self.state = self.runner.state()
+        if self._intent.hooks:
+            self._save(self._intent.model_copy(update={"creating": {}}))
+
+    def settle(self) -> None:
+        """Record a module that needs no change."""
+        self._keep_inputs()
+        self._save()
+        self._close_the_last_run()
+
+    def release(self) -> None:
+        """Record that the state is no longer ours."""
+        self._save(released=True)
+        self._close_the_last_run()
+
+    @property
+    def world(self) -> World:
+        return world.after(self.state, self._world, self._here, self.call.environ)
+
+    def _save(self, unfinished: Intent | None = None, *, released: bool = False) -> None:
+        now, state, store = datetime.now(UTC), self.state, self.runner.store
+        record = ModuleRecord(
+            urn=self.call.urn,
+            # Later than the last, whatever this machine's clock says.
+            written=max(now, self.record.written + timedelta(microseconds=1)) if self.record else now,
+            lineage=state.lineage,
+            serial=state.serial,
+            resources=len(state.addresses),
+            world=self.world,
+            protect=self.spec.protect,
+            on_delete=self.spec.on_delete,
+            holds=tuple(sorted(owner.holdings(self.spec, state).values())),
+            unfinished=unfinished,
+            released=released,
+        )
+        text = record.model_dump_json(indent=2, exclude_none=True)
+        store.write(f"terraform/{self.spec.state_key}{RECORD}", f"{text}\n".encode())
+        self.record, folder = record, self.runner.folder
+        folder.remember("record", (folder.recall("record") or {}) | {store.url: json.loads(text)})
+        if released:
+            store.write(f"terraform/{self.spec.state_key}{SEALED_INPUTS}", b"")
+
+    def _keep_inputs(self) -> None:
+        """With these the module can be destroyed although Pulumi never came to record it."""
+        if self.call.sealing_key:
+            spec = replace(self.spec, pins=self.runner.providers_in_use or self.spec.pins)
+            sealed = sealing.seal(self.call.sealing_key, spec.to_inputs())
+            self.runner.store.write(f"terraform/{self.spec.state_key}{SEALED_INPUTS}", sealed)
+
+    def _record_failure(self, error: TofuError) -> BridgeError:
+        unsaved, left = Unsaved.in_folder(self.runner.folder), self._intent
+        if unsaved:
+            left = left.model_copy(update={"unsaved": unsaved.digest})
+        # The store may be what failed. Then the intent stands as it is.
+        with suppress(BridgeError, OSError):
+            self.state = self.runner.state()
+            self._save(left.model_copy(update={"creating": {}}) if error.saved_all and not unsaved else left)
+        if unsaved is None:
+            return error
+        if unsaved.state:
+            advice = f"Its state is only in {unsaved.file}. Keep that file: the next `up` here saves it."
+        else:
+            advice = f"Its state could not be saved. {intent.name_orphans(dict.fromkeys(left.creating))}"
+        return BridgeError(f"{advice}\n{error}")
+
+    def _close_the_last_run(self) -> None:
+        """What it left has been reported."""
+        folder = self.runner.folder
+        if folder.recall("begun"):
+            folder.remember("begun", None)
+        if unsaved := Unsaved.in_folder(folder):
+            unsaved.file.replace(folder.path / "abandoned.tfstate")
+
+    def _do_without_the_damaged_state(self) -> None:
+        if file := self.runner.state_file:
+            self.call.warn(f"setting its damaged state aside as {file.replace(f'{file}.damaged')}.")
+
+    def _rescue(self, unsaved: Unsaved) -> None:
+        self.call.warn(f"saving the state that an earlier run could not, from {unsaved.file}.")
+        self.runner.push(unsaved.file)
+        self.state = self.runner.state()
+        if self.record and self.unfinished:
+            # Nothing else of the record may change: this run's plan has yet to be approved.
+            rescued = self.unfinished.model_copy(update={"creating": {}, "unsaved": ""})
+            self.record = self.record.model_copy(update={"unfinished": rescued})
+            key = f"terraform/{self.spec.state_key}{RECORD}"
+            self.runner.store.write(key, self.record.model_dump_json(indent=2, exclude_none=True).encode())
+        unsaved.file.unlink()

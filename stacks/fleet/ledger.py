@@ -1,0 +1,27 @@
+"""What a store keeps of a cluster as a whole, for every checkout to read. It outlasts the cluster."""
+
+from bridge.changes import Record
+from bridge.gate.record import read_record
+from bridge.terraform.spec import FORMAT
+from stacks.engine.stack import ClusterStack
+
+
+class Ledger(Record):
+    format: int = FORMAT
+    repository: str = ""
+    """The Git remote of the project that deploys the cluster, as HOST/PATH."""
+    folder: str = ""
+    """The project's, in that repository."""
+    policies: tuple[str, ...] = ()
+    """For the teardown of a cluster that has left stacks.yaml."""
+    spent: tuple[str, ...] = ()
+    """The plan ids that have been applied."""
+
+    @classmethod
+    def of(cls, stack: ClusterStack) -> "Ledger":
+        return read_record(stack.blobs, key_of(stack), cls) or cls()
+
+
+def key_of(stack: ClusterStack) -> str:
+    """No module's key starts with a dot."""
+    return f"terraform/{stack.project}/{stack.name}/.cluster.json"

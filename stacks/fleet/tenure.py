@@ -1,0 +1,80 @@
+"""Rule 7 for a whole cluster: a copy of a project, with its `project` and `state` left as they were."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from bridge.errors import Refused
+from stacks.config import ClusterConfig
+from stacks.fleet.results import Outcome
+from stacks.fleet.session import Session
+
+_TAKE_OVER = (
+    "If this is another project, give it a `project` of its own. If it is the same, pass --take-over."
+)
+_REMOTE = re.compile(
+    r"(?:(?!file:)\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]*@)?([^/:]+):(?!//))/?(.+?)(?:\.git)?/?"
+)
+
+
+class Origin(NamedTuple):
+    repository: str = ""
+    folder: str = ""
+
+
+@cache
+def origin_of(project_dir: Path) -> Origin:
+    """The same for SSH and HTTPS, and without a token that the URL may hold. A folder is no remote."""
+
+    def git(*words: str) -> str:
+        return subprocess.run(
+            ["git", *words], cwd=project_dir, capture_output=True, text=True, check=False
+        ).stdout.strip()
+
+    try:
+        found = _REMOTE.fullmatch(git("config", "--get", "remote.origin.url"))
+    except FileNotFoundError:
+        return Origin()
+    return (
+        Origin(f"{found[1] or found[2]}/{found[3]}".lower(), git("rev-parse", "--show-prefix"))
+        if found
+        else Origin()
+    )
+
+
+def another_repository(session: Session, cluster: ClusterConfig) -> str | None:
+    """Why this checkout may not change the cluster, if it is of another repository."""
+    theirs = "" if cluster.sandbox or session.options.take_over else session.ledger(cluster).repository
+    if theirs and (ours := origin_of(session.config.dir).repository) not in ("", theirs):
+        return f"it is deployed from the repository {theirs}, and this is {ours}. {_TAKE_OVER}"
+    return None
+
+
+def refuse_another_repository(session: Session, cluster: ClusterConfig) -> None:
+    if reason := another_repository(session, cluster):
+        raise Refused(reason)
+
+
+def is_vouched_for(session: Session, cluster: ClusterConfig) -> bool:
+    """Whether anything shows that what the store has under the cluster's name is this project's."""
+    was = session.lock.clusters.get(cluster.id)
+    if cluster.sandbox or session.options.take_over or cluster.id in session.vouched_for:
+        return True
+    if was and was.project == session.config.project:
+        return True
+    ledger = session.ledger(cluster)
+    if ledger.repository and (ledger.repository, ledger.folder) == origin_of(session.config.dir):
+        return True
+    return not session.stack(cluster).checkpoint().resources
+
+
+def refuse_a_strangers_losses(session: Session, cluster: ClusterConfig, planned: Outcome) -> None:
+    lost = [f"{each.action} {each.module}: {each.address}" for each in planned.losses]
+    if lost and not is_vouched_for(session, cluster):
+        more = f" and {len(lost) - 3} more" * (len(lost) > 3)
+        raise Refused(
+            f'the store has a cluster "{session.config.project}/{cluster.id}" that stacks.lock does not '
+            f"list, and this would {', '.join(lost[:3])}{more}. {_TAKE_OVER}"
+        )
