@@ -1,20 +1,35 @@
 """Which differences from what was applied count as drift, and which of those a repair can end."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from hashlib import sha256
+from typing import Any
 
 from bridge.changes import Attribute, Change
 from bridge.values import to_json
 
 
-def without_ignored(changes: Iterable[Change], patterns: Collection[str]) -> list[Change]:
+def ignoring(patterns: Collection[str]) -> Callable[[str], bool]:
     """A pattern is MODULE.ADDRESS.ATTRIBUTE or the start of one, in which `*` stands for any text."""
-    if not patterns:
-        return list(changes)
     choices = "|".join(".*".join(map(re.escape, each.split("*"))) for each in patterns)
-    ignored = re.compile(rf"(?:{choices})(?:[.\[]|\Z)", re.DOTALL).match
-    kept = []
+    matcher = re.compile(rf"(?:{choices})(?:[.\[]|\Z)", re.DOTALL)
+    return lambda path: bool(patterns and matcher.match(path))
+
+
+def sparing(live: Any, wanted: Any, path: str, is_ignored: Callable[[str], bool]) -> Any:
+    """What is wanted, with the live value wherever its drift is ignored. None stands for absent."""
+    if is_ignored(path):
+        return live
+    if not (isinstance(live, dict) and isinstance(wanted, dict)):
+        return wanted
+    parts = {
+        key: sparing(live.get(key), wanted.get(key), f"{path}.{key}", is_ignored) for key in wanted | live
+    }
+    return {key: part for key, part in parts.items() if part is not None}
+
+
+def without_ignored(changes: Iterable[Change], patterns: Collection[str]) -> list[Change]:
+    ignored, kept = ignoring(patterns), []
     for change in changes:
         resource = f"{change.module}.{change.address}"
         left = tuple(each for each in change.attributes if not ignored(f"{resource}.{each.path}"))

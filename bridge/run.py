@@ -3,6 +3,7 @@
 Nothing here is a resource input, so none of it is stored. Plain `pulumi` has no such folder.
 """
 
+import errno
 import json
 import os
 from collections.abc import Mapping
@@ -91,11 +92,16 @@ class RunFolder:
 
     def emit(self, event: Event) -> None:
         # One write in append mode, so that lines from several threads never mix.
-        descriptor = os.open(self.events_file, os.O_WRONLY | os.O_APPEND)
+        line = f"{event.model_dump_json()}\n".encode()
         try:
-            os.write(descriptor, f"{event.model_dump_json()}\n".encode())
-        finally:
-            os.close(descriptor)
+            with self.events_file.open("ab", buffering=0) as events:
+                if (written := events.write(line)) < len(line):
+                    events.truncate(events.tell() - written)
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        except OSError:
+            # A full disk must not stop the watch over a running tofu. No plan may go unseen, though.
+            if event.kind in ("planned", "drifted", "warning"):
+                raise
 
     def signal(self, request: Literal["stop", "interrupt"]) -> None:
         """After "stop" nothing new starts; "interrupt" also cuts short what is in flight."""

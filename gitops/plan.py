@@ -36,6 +36,7 @@ class Release:
     addon: str | None = None
     slice: Sequence[str] = ()
     """Handoff paths that it wants as a ConfigMap in its own namespace."""
+    keep_data: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

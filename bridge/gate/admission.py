@@ -39,6 +39,7 @@ class Admitted:
         self.shared: dict[str, str] = {}
         """The addresses that the last plan deletes and another module holds too."""
         self._here: dict[str, Place] = {}
+        self._clusters: dict[str, Place] = {}
         self._options = self.call.options
 
     @classmethod
@@ -90,6 +91,7 @@ class Admitted:
 
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
         """Refuses one that was made in another world."""
+        self._clusters = world.arrive_in_clusters(self.call, self.spec, self.applied, self.state, self._world)
         keys = world.probed(self.spec, self.state, self.runner.folder.sources)
         probing = replace(additions, files={**additions.files, **world.probes(keys)})
         try:

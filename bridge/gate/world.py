@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridge.errors import Refused
 from bridge.gate.owner import owner_of
 from bridge.gate.record import Place, World
+from bridge.gate.refusals import NEW_WORLD, another_place
+from bridge.kube.errors import KubeError
+from bridge.plugin.call import Call
 from bridge.run import SANDBOX_VARIABLE
 from bridge.terraform import messages
 from bridge.terraform.configuration import SANDBOX_MARK
@@ -17,9 +21,10 @@ from bridge.terraform.spec import Spec, bind
 from bridge.terraform.state import State
 from bridge.values import Secret, is_known, leaves, reveal, to_json
 
+if TYPE_CHECKING:
+    from bridge.kube.connection import Connection
+
 PROBE = "stacks_world"
-GO_ON = "If the resources have really moved or gone, pass --accept-new-world."
-_KINDS = {"aws": "AWS account", "azurerm": "Azure subscription", "kubernetes": "Kubernetes cluster"}
 _NO_STS = ("skip_requesting_account_id", "skip_credentials_validation")
 _NOT_A_LOGIN = ("region", "default_tags", "ignore_tags", "features")
 _ACCOUNT_IN_ID = re.compile(r"arn:[^:]*:[^:]*:[^:]*:(\d{12}):|/subscriptions/([^/]+)/")
@@ -36,7 +41,7 @@ def refuse_the_other_side_of_the_sandbox(
         then, now = ("in the sandbox", "for real") if was else ("for real", "in the sandbox")
         raise Refused(
             f"its state holds resources that were made {then}, and this run is {now}. "
-            f"Give the module another `backend` for the sandbox. {GO_ON}"
+            f"Give the module another `backend` for the sandbox. {NEW_WORLD}"
         )
 
 
@@ -84,6 +89,31 @@ def found(spec: Spec, keys: Iterable[str], plan_output: str, environ: Mapping[st
     }
 
 
+def arrive_in_clusters(
+    call: Call, spec: Spec, applied: Spec | None, state: State, recorded: World
+) -> dict[str, Place]:
+    """Where its `helm` and `kubernetes` providers lead. Refuses another cluster than its resources'."""
+    keys = [key for key in spec.providers if _kind(key) in ("helm", "kubernetes")]
+    if not keys or not is_known(spec.providers) or (call.preview and call.options.cloud_only):
+        return {}
+    from bridge.kube import identity  # Slow to import.
+
+    def connection(of: Spec | None, key: str) -> "Connection | None":
+        settings = bind(of.providers.get(key, {}), call.environ) if of else {}
+        return identity.connection_in(_kind(key), reveal(settings))
+
+    places, in_use = {}, {each.provider for each in state.instances}
+    for key in keys:
+        # The provider says better why it cannot reach a cluster, if it needs to.
+        with suppress(KubeError):
+            if new := connection(spec, key):
+                if key in in_use:
+                    was, old = recorded.places.get(key), connection(applied, key)
+                    identity.refuse_another_cluster(call, "its resources are", was, old, new)
+                places[key] = identity.place_of(call, new)
+    return places
+
+
 def refuse_another_place(state: State, recorded: World, here: Mapping[str, Place]) -> None:
     for key in sorted(here.keys() & {each.provider for each in state.instances}):
         were = [recorded.places[key]] if key in recorded.places else _named_in(state, key)
@@ -98,16 +128,6 @@ def refuse_leaving_the_others(new: Mapping[str, Place], others: Mapping[str, Wor
             for other in world.places.values():
                 if place.login and other.login == place.login and other.id != place.id:
                     raise another_place(key, f"with the same settings, {name} is", other, place)
-
-
-def another_place(key: str, subject: str, was: Place, now: Place) -> Refused:
-    def named(place: Place) -> str:
-        return f"{place.name} ({place.id})" if place.name else place.id
-
-    return Refused(
-        f"{subject} in the {_KINDS[_kind(key)]} {named(was)}, but this run reaches {named(now)}. "
-        f"Check the credentials and the settings that lead there. {GO_ON}"
-    )
 
 
 def refuse_a_blind_plan(
@@ -129,7 +149,7 @@ def refuse_a_blind_plan(
     if blind and not (is_foreign and spec.allow_empty_state):
         raise Refused(
             f"the provider {', '.join(sorted(blind))} finds none of the resources in its state, and an apply "
-            f"would forget them. Is this another account or region, or the sandbox? {GO_ON}"
+            f"would forget them. Is this another account or region, or the sandbox? {NEW_WORLD}"
         )
 
 
@@ -143,7 +163,7 @@ def after(state: State, recorded: World, here: Mapping[str, Place], environ: Map
 
 def _named_in(state: State, key: str) -> list[Place]:
     """The accounts in the ids of a provider's resources: all that a state without a record tells."""
-    if _kind(key) not in _KINDS:
+    if _kind(key) not in ("aws", "azurerm"):
         return []
     ids = (
         each.attributes.get(name)

@@ -33,7 +33,7 @@ class Ref(NamedTuple):
 
 
 class Api:
-    """One API server, for one thread."""
+    """One API server, to read from, for one thread."""
 
     def __init__(self, connection: Connection, environ: Mapping[str, str], project_dir: Path) -> None:
         self.kubeconfig = kubeconfig_for(connection, "cluster", project_dir)
@@ -66,21 +66,6 @@ class Api:
         path = self._path(Ref(api_version, kind, namespace, ""))
         listing = self._request("GET", f"{path}?{urlencode({'labelSelector': selector})}") or {}
         return [{**each, "apiVersion": api_version, "kind": kind} for each in listing.get("items") or ()]
-
-    def apply(self, manifest: Manifest, *, dry_run: bool = False) -> None:
-        """Server-side apply. It takes back fields that were edited by hand, and refuses misspelt ones."""
-        query = {"fieldManager": FIELD_MANAGER, "force": "true", "fieldValidation": "Strict"}
-        path = f"{self._path(Ref.of(manifest))}?{urlencode(query | ({'dryRun': 'All'} if dry_run else {}))}"
-        self._request("PATCH", path, manifest, "application/apply-patch+yaml")
-
-    def patch(self, ref: Ref, changes: Mapping[str, Any]) -> Manifest | None:
-        return self._request(
-            "PATCH", self._path(ref), changes, "application/merge-patch+json", absent_ok=True
-        )
-
-    def delete(self, ref: Ref, **options: Any) -> None:
-        if self.serves(ref.api_version, ref.kind):
-            self._request("DELETE", self._path(ref), options, absent_ok=True)
 
     def _path(self, ref: Ref) -> str:
         if not self.serves(ref.api_version, ref.kind):
@@ -161,6 +146,23 @@ class Api:
         self._pool = RESTClientObject(configuration).pool_manager
         token = next(iter(configuration.api_key.values()), None)
         self._headers = {"Authorization": token} if token else {}
+
+
+class WritingApi(Api):
+    def apply(self, manifest: Manifest, *, dry_run: bool = False) -> None:
+        """Server-side apply. It takes back fields that were edited by hand, and refuses misspelt ones."""
+        query = {"fieldManager": FIELD_MANAGER, "force": "true", "fieldValidation": "Strict"}
+        path = f"{self._path(Ref.of(manifest))}?{urlencode(query | ({'dryRun': 'All'} if dry_run else {}))}"
+        self._request("PATCH", path, manifest, "application/apply-patch+yaml")
+
+    def patch(self, ref: Ref, changes: Mapping[str, Any]) -> Manifest | None:
+        return self._request(
+            "PATCH", self._path(ref), changes, "application/merge-patch+json", absent_ok=True
+        )
+
+    def delete(self, ref: Ref, **options: Any) -> None:
+        if self.serves(ref.api_version, ref.kind):
+            self._request("DELETE", self._path(ref), options, absent_ok=True)
 
 
 def _reason(error: Exception) -> str:

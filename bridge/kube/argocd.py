@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bridge.errors import Refused
-from bridge.kube.api import Api, Manifest, Ref
+from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.target import ARGO, Target
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
@@ -50,7 +50,7 @@ def _controller_settings(api: Api, namespace: str) -> dict[str, str]:
     return found
 
 
-def stop_root(api: Api, target: Target) -> list[str]:
+def stop_root(api: WritingApi, target: Target) -> list[str]:
     """Remove the ApplicationSet, then its Application, and leave their children. Lists what remains."""
     generator = Ref(ARGO, "ApplicationSet", target.namespace, target.root)
     if live := target.own(api, generator):
@@ -60,7 +60,7 @@ def stop_root(api: Api, target: Target) -> list[str]:
     return [describe(live)] if live else []
 
 
-def delete_alone(api: Api, application: Manifest) -> None:
+def delete_alone(api: WritingApi, application: Manifest) -> None:
     """Delete an Application and none of its workloads. It runs no deletion hook either."""
     metadata, ref = application["metadata"], Ref.of(application)
     others = [each for each in metadata.get("finalizers", ()) if "finalizer.argocd.argoproj.io" not in each]
@@ -70,7 +70,7 @@ def delete_alone(api: Api, application: Manifest) -> None:
         api.delete(ref, preconditions={"resourceVersion": patched["metadata"]["resourceVersion"]})
 
 
-def delete_with_workloads(api: Api, application: Manifest) -> None:
+def delete_with_workloads(api: WritingApi, application: Manifest) -> None:
     metadata, ref = application["metadata"], Ref.of(application)
     if "deletionTimestamp" not in metadata:
         finalizers = list(dict.fromkeys((*metadata.get("finalizers", ()), CASCADE)))
@@ -95,7 +95,7 @@ def held_by_root(api: Api, target: Target, application: str) -> list[str]:
     return []
 
 
-def refresh(api: Api, ref: Ref) -> None:
+def refresh(api: WritingApi, ref: Ref) -> None:
     """Have Argo CD look now, and not at its next poll."""
     key, value = ("refresh", "normal") if ref.kind == "Application" else ("application-set-refresh", "true")
     api.patch(ref, {"metadata": {"annotations": {f"argocd.argoproj.io/{key}": value}}})

@@ -6,17 +6,22 @@ from itertools import groupby
 
 from bridge.changes import Change
 from bridge.kube import argocd, ownership
+from bridge.kube.gate import Gate, lacks_a_record
 from bridge.kube.leftovers import wait_for_leftovers
-from bridge.kube.target import Clusters, HelmRelease, Target
+from bridge.kube.target import HelmRelease, Target, Writing
 from bridge.kube.waiting import Deadline, unless_unreachable
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, Properties, Stored
 
 
 class DrainHandler(Handler):
+    def differs(self, call: Call, old: Stored, news: Properties) -> bool:
+        return super().differs(call, old, news) or lacks_a_record(call, old)
+
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
+        outputs = Gate.of(call, old).record(Target.parse(news["target"]))
         call.propose([])
-        return {}
+        return outputs
 
     def read(self, call: Call, old: Stored) -> Properties:
         return old.outputs
@@ -30,8 +35,12 @@ class DrainHandler(Handler):
         call.propose([Change(module=call.label, address="workloads", action="delete")] if owned else [])
         if call.preview:
             return
-        clusters, deadline = Clusters(target, call.environ, call.project_dir), Deadline.for_teardown(call)
+        gate, deadline = Gate.of(call, old), Deadline.for_teardown(call)
+        clusters = gate.enter(target)
         with unless_unreachable(call):
+            # It is made only once the handoff has been published, so that was ours.
+            if gate.is_anothers(target, unmarked_is_ours=True):
+                return
             deadline.wait("the root application to stop", lambda: argocd.stop_root(clusters.engine, target))
             clusters.require_cluster()
             _drain_by_wave(clusters, [each for each in releases if each.wave >= 0], deadline)
@@ -39,6 +48,6 @@ class DrainHandler(Handler):
             _drain_by_wave(clusters, [each for each in releases if each.wave < 0], deadline)
 
 
-def _drain_by_wave(clusters: Clusters, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
+def _drain_by_wave(clusters: Writing, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
     for _, wave in groupby(sorted(releases, key=lambda each: -each.wave), key=lambda each: each.wave):
         ownership.drain(clusters, list(wave), deadline)

@@ -9,11 +9,11 @@ from typing import Any
 from bridge.kube.api import Api, Manifest
 from bridge.kube.edition import Entry
 from bridge.kube.objects import data_of
-from bridge.kube.target import Clusters
+from bridge.kube.target import Looking
 from bridge.kube.waiting import Deadline
 
 
-def filled(entry: Entry, clusters: Clusters, deadline: Deadline) -> Manifest:
+def filled(entry: Entry, clusters: Looking, deadline: Deadline) -> Manifest:
     if entry.fill is None:
         return entry.manifest
     if entry.fill == "token":

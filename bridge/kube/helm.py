@@ -6,19 +6,19 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bridge.kube.api import Api, Manifest, Ref
+from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.errors import Blocked
 from bridge.kube.target import HelmRelease
 from bridge.toolchain import HELM, require
 
 
-def forget(api: Api, release: HelmRelease) -> None:
+def forget(api: WritingApi, release: HelmRelease) -> None:
     """Leave the release's objects running, with nothing for a later `helm uninstall` to find."""
     for record in records(api, release.namespace, release.name):
         api.delete(Ref.of(record))
 
 
-def uninstall(api: Api, release: HelmRelease, seconds: float) -> None:
+def uninstall(api: WritingApi, release: HelmRelease, seconds: float) -> None:
     if not records(api, release.namespace, release.name):
         return
     with TemporaryDirectory() as private:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from bridge.errors import Refused
-from bridge.kube import argocd, helm
+from bridge.kube import argocd, durable, helm
 from bridge.kube.api import Manifest, Ref
-from bridge.kube.target import Clusters, HelmRelease
+from bridge.kube.target import HelmRelease, Looking, Writing
 from bridge.kube.waiting import Deadline
 
 
-def drain(clusters: Clusters, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
+def drain(clusters: Writing, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
     """Delete the releases and their workloads, and wait until they are gone."""
     let_go(clusters, [each for each in releases if each.is_engine and each.by_engine], deadline)
     releases = [each for each in releases if not each.is_engine]
@@ -23,7 +23,7 @@ def drain(clusters: Clusters, releases: Sequence[HelmRelease], deadline: Deadlin
             helm.uninstall(clusters.cluster, release, deadline.remaining)
 
 
-def let_go(clusters: Clusters, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
+def let_go(clusters: Writing, releases: Sequence[HelmRelease], deadline: Deadline) -> None:
     """Delete the releases' Applications or HelmReleases, and leave the workloads running."""
     deadline.wait(
         f"the engine to let go of {', '.join(each.name for each in releases)}",
@@ -31,14 +31,22 @@ def let_go(clusters: Clusters, releases: Sequence[HelmRelease], deadline: Deadli
     )
 
 
-def live_deployer(clusters: Clusters, release: HelmRelease) -> Manifest | None:
+def live_deployer(clusters: Looking, release: HelmRelease) -> Manifest | None:
     return clusters.target.own(clusters.engine, clusters.target.deployer(release))
 
 
-def _drain_step(clusters: Clusters, release: HelmRelease) -> list[str]:
+def mark_data(clusters: Writing, releases: Sequence[HelmRelease]) -> None:
+    for release in releases:
+        if release.owner == "argocd" and (live := live_deployer(clusters, release)):
+            durable.mark(clusters.cluster, live, release)
+
+
+def _drain_step(clusters: Writing, release: HelmRelease) -> list[str]:
     live = live_deployer(clusters, release)
     if live is None:
         return []
+    if release.owner == "argocd":
+        durable.mark(clusters.cluster, live, release)
     if release.owner == "flux":
         if live["spec"].get("suspend"):
             clusters.engine.patch(Ref.of(live), {"spec": {"suspend": None}})
@@ -51,7 +59,7 @@ def _drain_step(clusters: Clusters, release: HelmRelease) -> list[str]:
     return [argocd.describe(live)]
 
 
-def _let_go_step(clusters: Clusters, release: HelmRelease) -> list[str]:
+def _let_go_step(clusters: Writing, release: HelmRelease) -> list[str]:
     live = live_deployer(clusters, release)
     if live is None:
         return []
@@ -66,7 +74,7 @@ def _let_go_step(clusters: Clusters, release: HelmRelease) -> list[str]:
     return [argocd.describe(live)]
 
 
-def _require_registration(clusters: Clusters) -> None:
+def _require_registration(clusters: Looking) -> None:
     """Argo CD reports an app as deleted, and deletes nothing, if it no longer knows the app's cluster."""
     target = clusters.target
     if target.hub and not clusters.engine.get(Ref("v1", "Secret", target.namespace, target.registration)):

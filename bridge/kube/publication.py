@@ -9,8 +9,8 @@ from bridge.errors import BridgeError, Refused
 from bridge.kube import objects, registration
 from bridge.kube.edition import Edition, object_change
 from bridge.kube.errors import KubeError
+from bridge.kube.gate import Gate, lacks_a_record
 from bridge.kube.publisher import Publisher
-from bridge.kube.target import Clusters
 from bridge.kube.waiting import unless_unreachable
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
@@ -23,6 +23,10 @@ ECHOED = ("handoff", "values")
 class PublicationHandler(Handler):
     """Its output `editions` lists what may be in the cluster: the last whole one, then any that failed."""
 
+    def differs(self, call: Call, old: Stored, news: Properties) -> bool:
+        has_cluster = not news.get("refusal") and Edition.of(news).target.connection is not None
+        return super().differs(call, old, news) or (has_cluster and lacks_a_record(call, old))
+
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
         if refusal := news.get("refusal"):
             raise Refused(f"{refusal}. Nothing was published.")
@@ -30,11 +34,14 @@ class PublicationHandler(Handler):
             raise Refused(
                 "some of its values are still unknown, as in a targeted update. Nothing was published."
             )
-        earlier = _editions(old)
-        publisher = Publisher(call, Edition.of(news), earlier, Edition.of(old.inputs) if old else None)
+        earlier, gate, wanted = _editions(old), _gate(call, old), Edition.of(news)
+        world = gate.record(wanted.target)
+        publisher = Publisher(gate, wanted, earlier, Edition.of(old.inputs) if old else None)
         edition = publisher.edition
+        if old and old.inputs == news:
+            publisher.spare_ignored_drift()
         call.propose(publisher.plan())
-        published = {**{key: news[key] for key in ECHOED}, "editions": _record([edition])}
+        published = {**{key: news[key] for key in ECHOED}, **world, "editions": _record([edition])}
         if call.preview:
             return published
         # An API server may quote what it refuses.
@@ -45,20 +52,20 @@ class PublicationHandler(Handler):
         except BridgeError as error:
             kept = {key: old.outputs[key] for key in ECHOED if old and key in old.outputs}
             attempts = [*(earlier or [Edition(target=edition.target)]), edition]
-            raise PartialFailure(str(error), {**kept, "editions": _record(attempts)}) from None
+            raise PartialFailure(str(error), {**kept, **world, "editions": _record(attempts)}) from None
         return published
 
     def read(self, call: Call, old: Stored) -> Properties:
         edition = Edition.of(old.inputs)
         if call.options.cloud_only or not edition.entries:
             return old.outputs
-        due = call.drifted(list(_drift(call, edition, _editions(old))))
+        due = call.drifted(list(_drift(_gate(call, old), edition, _editions(old))))
         outputs = {key: value for key, value in old.outputs.items() if key != "drifted"}
         return {**outputs, "drifted": True} if due else outputs
 
     def delete(self, call: Call, old: Stored) -> None:
         last = Edition.of(old.inputs)
-        publisher = Publisher(call, Edition(target=last.target), _editions(old) or [last], last)
+        publisher = Publisher(_gate(call, old), Edition(target=last.target), _editions(old) or [last], last)
         if last.target.known and not call.options.cloud_only:
             with suppress(KubeError):  # The teardown itself says what a silent cluster means.
                 publisher.warn_of_bystanders()
@@ -67,6 +74,10 @@ class PublicationHandler(Handler):
             for side in ("engine", "cluster"):
                 with unless_unreachable(call):
                     publisher.prune(side)
+
+
+def _gate(call: Call, old: Stored | None) -> Gate:
+    return Gate(call, old, Edition.of(old.inputs).target if old else None)
 
 
 def _editions(old: Stored | None) -> list[Edition]:
@@ -82,10 +93,12 @@ def _record(editions: Sequence[Edition]) -> str:
     return f"[{','.join(dict.fromkeys(texts))}]"
 
 
-def _drift(call: Call, edition: Edition, earlier: Sequence[Edition]) -> Iterator[Change]:
-    clusters = Clusters(edition.target, call.environ, call.project_dir)
+def _drift(gate: Gate, edition: Edition, earlier: Sequence[Edition]) -> Iterator[Change]:
+    call, clusters = gate.call, gate.look(edition.target)
     for entry in registration.fitted(call, edition, earlier, clusters).entries:
         live = clusters.on(entry.side).get(entry.ref)
+        if live and (owner := gate.other_owner(live, unmarked_is_ours=True)):
+            call.warn(f"{entry.ref} now belongs to {owner}.")
         change = object_change(call.label, entry, live and objects.as_written(live, entry.manifest))
         if change:
             inner = (part for each in change.attributes for part in objects.inside_documents(each))

@@ -1,17 +1,17 @@
 """The steps from the editions that may be in a cluster to the one that should be."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from bridge import drift
 from bridge.changes import Change
 from bridge.errors import Refused
-from bridge.kube import argocd, engines, helm, objects, ownership, registration
+from bridge.kube import argocd, durable, engines, helm, objects, ownership, registration, rivals
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.edition import Edition, Entry, object_change, subject_changes
 from bridge.kube.fills import filled
-from bridge.kube.target import Clusters, HelmRelease, Side, Target
+from bridge.kube.gate import Gate, stamped
+from bridge.kube.target import HelmRelease, Side, Target, Writing
 from bridge.kube.waiting import Deadline
-from bridge.plugin.call import Call
 
 _KEEP_HELM_RECORDS = ("terraform", "flux")
 """Owners that carry on from Helm's record of a release. For any other it would be stale."""
@@ -19,32 +19,50 @@ _KEEP_HELM_RECORDS = ("terraform", "flux")
 
 class Publisher:
     def __init__(
-        self, call: Call, edition: Edition, earlier: Sequence[Edition], stored: Edition | None
+        self, gate: Gate, edition: Edition, earlier: Sequence[Edition], stored: Edition | None
     ) -> None:
         """`stored` is the last inputs, with their secrets: to plan against with no cluster."""
-        self._call = call
+        self._gate = gate
+        self._call = call = gate.call
+        self._is_first = stored is None
         self._earlier = earlier
-        self._clusters = Clusters(edition.target, call.environ, call.project_dir)
-        self._online = edition.target.known and not (call.preview and call.options.cloud_only)
+        self._clusters = gate.look(edition.target)
+        self._online = gate.can_look(edition.target)
         self.edition = registration.fitted(call, edition, earlier, self._clusters if self._online else None)
+        self._entries = self.edition.entries
         stored = stored and registration.fitted(call, stored, earlier, None)
         self._stored = {stored.place(each): each.manifest for each in stored.entries} if stored else {}
         self._derived = {*self.edition.derived, *(stored.derived if stored else ())}
         self._inventory = {old.place(each): (old, each) for old in earlier for each in old.entries}
         self._deadline = Deadline(call.options.drain_timeout, call.progress, lambda: call.stopping)
 
+    def spare_ignored_drift(self) -> None:
+        """For a repair: from here on, the live value is the wanted one wherever drift is ignored."""
+        is_ignored, entries = drift.ignoring(self._call.options.ignore_drift), []
+        for entry in self.edition.entries if self._online and self._call.options.ignore_drift else ():
+            path = f"{self._call.label}.{entry.ref}"
+            if live := self._live(entry):
+                manifest = drift.sparing(live, entry.manifest, path, is_ignored)
+                entries.append(entry.model_copy(update={"manifest": manifest}))
+            elif not is_ignored(path):
+                entries.append(entry)
+        self._entries = tuple(entries) or self._entries
+
     def plan(self) -> list[Change]:
         """Raises Refused if a guard objects. It writes nothing."""
         self._refuse_dropped_keys()
         if self._online:
+            for live in self._gate.handoff_objects(self.edition.target) if self._entries else ():
+                self._gate.refuse_anothers(live, unmarked_is_ours=not self._is_first)
             self._refuse_the_wrong_namespace()
             self._refuse_unsafe_engine()
-            self._refuse_foreign_applications()
+            rivals.refuse(self._call, self._clusters, self.edition, self._earlier)
             self.warn_of_bystanders()
         elif self._earlier and self.edition.entries and not self.edition.target.known:
             self._call.defer("its cluster is known after apply, and may be a new one that has none of this.")
         before = self._earlier[0].subjects if self._earlier else {}
-        return [*subject_changes(self._call.label, before, self.edition), *self._writes(), *self.removals()]
+        subjects = subject_changes(self._call.label, before, self.edition)
+        return [*subjects, *self._left_by_apps(), *self._writes(), *self.removals()]
 
     def warn_of_bystanders(self) -> None:
         secrets = [registration.local_secret(each) for each in (self.edition, *self._earlier)]
@@ -54,17 +72,19 @@ class Publisher:
 
     def rehearse(self) -> None:
         """Have the API server accept every object before it stores any. That needs their namespaces."""
-        places = {(each.side, each.ref.namespace) for each in self.edition.entries}
+        clusters = self._gate.enter(self.edition.target)
+        places = {(each.side, each.ref.namespace) for each in self._entries}
         for side, namespace in places:
-            if namespace and not self._clusters.on(side).get(Ref("v1", "Namespace", None, namespace)):
+            if namespace and not clusters.on(side).get(Ref("v1", "Namespace", None, namespace)):
                 # It is in no inventory, so it is never deleted: others may put things there too.
                 manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
-                self._clusters.on(side).apply(manifest)
-        for entry in self.edition.entries:
-            self._clusters.on(entry.side).apply(objects.for_apply(entry.manifest), dry_run=True)
+                clusters.on(side).apply(manifest)
+        for entry in self._entries:
+            clusters.on(entry.side).apply(objects.for_apply(entry.manifest), dry_run=True)
 
     def publish(self) -> None:
-        for entry in self.edition.entries:
+        self._keep_data()
+        for entry in self._entries:
             self._write(entry)
         self._stop_old_roots()
         self._hand_over()
@@ -83,11 +103,45 @@ class Publisher:
         for old, entry in reversed(list(self._stale())):
             if entry.side == side:
                 api = self._clusters_of(old.target).on(side)
-                if old.target.own(api, entry.ref):
+                if (live := old.target.own(api, entry.ref)) is None:
+                    continue
+                if owner := self._gate.other_owner(live, unmarked_is_ours=True):
+                    self._call.warn(f"{entry.ref} now belongs to {owner}, and is left alone.")
+                else:
                     api.delete(entry.ref)
+        if side == "cluster" and any(each.has_root for each in self._earlier):
+            # Only now: an app that has changed hands, or gone, was still covered.
+            self._guard(self.edition.releases)
+
+    def _keep_data(self) -> None:
+        """Before Argo CD can act on anything new."""
+        if self.edition.has_root:
+            now = {each.name for each in self.edition.releases if each.owner == "argocd"}
+            leaving = [each for old in self._earlier for each in old.releases if each.name not in now]
+            if obstacle := self._guard([*self.edition.releases, *leaving]):
+                self._call.warn(
+                    f"{obstacle}, so a volume claim is safe from pruning only once an `up` has seen it."
+                )
+            ownership.mark_data(self._gate.enter(self.edition.target), self.edition.releases)
+
+    def _guard(self, releases: Sequence[HelmRelease]) -> str | None:
+        clusters = self._clusters_of(
+            self.edition.target if self.edition.has_root else self._earlier[0].target
+        )
+        if not releases and self._gate.is_anothers(clusters.target, unmarked_is_ours=True):
+            return None
+        return durable.guard(clusters.cluster, clusters.target, releases)
+
+    def _left_by_apps(self) -> Iterator[Change]:
+        now = {each.name: each for each in self.edition.releases if each.owner == "argocd"}
+        for before in self._earlier[0].releases if self._online and self._earlier else ():
+            after = now.get(before.name, before)
+            is_same = (before.namespace, before.keep_data) == (after.namespace, after.keep_data)
+            if not is_same and (live := ownership.live_deployer(self._clusters, after)):
+                yield from durable.losses(self._call.label, live, before, after)
 
     def _writes(self) -> Iterator[Change]:
-        for entry in self.edition.entries:
+        for entry in self._entries:
             before = self._live(entry) if self._online else self._stored.get(self.edition.place(entry))
             if change := object_change(self._call.label, entry, before):
                 shown = (each for each in change.attributes if each.path not in self._derived)
@@ -100,12 +154,13 @@ class Publisher:
         known = self._inventory.get(self.edition.place(entry))
         if not known and not self.edition.target.owns(live):
             raise Refused(f"{entry.ref} exists and is not this cluster's. Delete it, or choose another name.")
+        self._gate.refuse_anothers(live, unmarked_is_ours=not self._is_first)
         return objects.as_written(live, entry.manifest, *([known[1].manifest] if known else []))
 
     def _write(self, entry: Entry) -> None:
-        api, before = self._clusters.on(entry.side), self._live(entry)
+        api, before = self._gate.enter(self.edition.target).on(entry.side), self._live(entry)
         manifest = filled(entry, self._clusters, self._deadline)
-        api.apply(objects.for_apply(manifest))
+        api.apply(objects.for_apply(stamped(manifest, self._call.project)))
         if before and (patch := objects.surplus(before, manifest)):
             api.patch(entry.ref, patch)
 
@@ -123,7 +178,9 @@ class Publisher:
             if old.has_root and not (self.edition.has_root and same_place):
                 self._stop_root(self._clusters_of(old.target))
 
-    def _stop_root(self, clusters: Clusters) -> None:
+    def _stop_root(self, clusters: Writing) -> None:
+        if self._gate.is_anothers(clusters.target, unmarked_is_ours=True):
+            return
         self._deadline.wait(
             "the root application to stop", lambda: argocd.stop_root(clusters.engine, clusters.target)
         )
@@ -138,21 +195,20 @@ class Publisher:
             ownership.let_go(self._clusters_of(old.target), [e for e in moved if e.by_engine], self._deadline)
             for release in moved:
                 if release.owner in _KEEP_HELM_RECORDS and now[release.name].owner not in _KEEP_HELM_RECORDS:
-                    helm.forget(self._clusters.cluster, release)
+                    helm.forget(self._gate.enter(self.edition.target).cluster, release)
 
     def _moved(self, old: Edition, before: HelmRelease, after: HelmRelease) -> bool:
         was, now = old.target, self.edition.target
         elsewhere = (was.hub, was.deployer(before)) != (now.hub, now.deployer(after))
         return before.owner != after.owner or (before.by_engine and elsewhere)
 
-    def _clusters_of(self, old: Target) -> Clusters:
+    def _clusters_of(self, old: Target) -> Writing:
         """Where an earlier edition's objects are, by today's connections wherever they still lead there."""
         now = self.edition.target
         update = {"connection": now.connection or old.connection}
         if old.hub == now.hub:
             update["hub_connection"] = now.hub_connection
-        target = old.model_copy(update=update)
-        return self._clusters if target == now else replace(self._clusters, target=target)
+        return self._gate.enter(old.model_copy(update=update))
 
     def _refuse_dropped_keys(self) -> None:
         published = set(self._earlier[0].keys if self._earlier else ())
@@ -179,11 +235,3 @@ class Publisher:
     def _refuse_unsafe_engine(self) -> None:
         if self.edition.has_root and not (self._call.preview and self.edition.engine_pending):
             argocd.require_create_update(self._clusters.engine, self.edition.target.namespace)
-
-    def _refuse_foreign_applications(self) -> None:
-        target = self.edition.target
-        ours = {old.target.deployer(each) for old in self._earlier for each in old.releases if each.by_engine}
-        for ref in {target.deployer(each) for each in self.edition.releases if each.by_engine} - ours:
-            live = self._clusters.engine.get(ref)
-            if live and not target.owns(live):
-                raise Refused(f"{ref} exists and is not this cluster's. Set `app: false`, or remove it.")

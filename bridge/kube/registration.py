@@ -11,7 +11,7 @@ from bridge.kube import selectors
 from bridge.kube.api import Api, Manifest, Ref
 from bridge.kube.edition import Edition, Entry
 from bridge.kube.objects import data_of
-from bridge.kube.target import ARGO, Clusters, Target
+from bridge.kube.target import ARGO, Looking, Target
 from bridge.plugin.call import Call
 
 BUILT_IN_NAME = "in-cluster"
@@ -19,7 +19,7 @@ _LOCAL_SERVER = "https://kubernetes.default.svc"
 _CLUSTER_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
 
 
-def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: Clusters | None) -> Edition:
+def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: Looking | None) -> Edition:
     """The edition with its Secret renamed, or left out. With no `clusters`, as it was last time."""
     secret = local_secret(edition)
     if secret is None or edition.local_name == "given":
@@ -54,6 +54,14 @@ def is_left_out(api: Api, target: Target) -> bool:
         if "plugin" not in generator:
             return "list" in generator
     return _obstacle(api, target, _local_secrets(api, target), is_new=True) is not None
+
+
+def aliases(edition: Edition, clusters: Looking) -> list[dict[str, str]]:
+    """Each `destination` by which an Application may mean this cluster."""
+    target = edition.target
+    server = clusters.cluster.server if target.hub else _LOCAL_SERVER
+    names = [data_of(each).get("name", "") for each in _secrets_for(clusters.engine, target, server)]
+    return [{"server": server}, *({"name": each} for each in [*names, *[BUILT_IN_NAME] * (not target.hub)])]
 
 
 def local_secret(edition: Edition) -> Entry | None:
@@ -118,9 +126,13 @@ def _obstacle(api: Api, target: Target, rivals: Sequence[Manifest], *, is_new: b
 
 
 def _local_secrets(api: Api, target: Target) -> list[Manifest]:
+    return _secrets_for(api, target, _LOCAL_SERVER)
+
+
+def _secrets_for(api: Api, target: Target, server: str) -> list[Manifest]:
     selector = ",".join(f"{key}={value}" for key, value in _CLUSTER_LABEL.items())
     found = api.find("v1", "Secret", target.namespace, selector)
-    return [each for each in found if data_of(each).get("server", "").rstrip("/") == _LOCAL_SERVER]
+    return [each for each in found if data_of(each).get("server", "").rstrip("/") == server]
 
 
 def _is_used_by_others(api: Api, target: Target, local_secrets: Sequence[Manifest]) -> bool:

@@ -1,13 +1,13 @@
 """Where a handoff goes, and which releases it speaks for. These are the resources' inputs, parsed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from bridge.changes import Record
-from bridge.kube.api import Api, Manifest, Ref
+from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError
 from bridge.kube.objects import is_settled
@@ -17,6 +17,9 @@ FLUX = "helm.toolkit.fluxcd.io/v2"
 
 Side = Literal["cluster", "engine"]
 """The cluster that runs the workloads, or the one that runs the engine. They differ for a spoke."""
+OWN = "cluster"
+A = TypeVar("A", bound=Api, covariant=True)
+B = TypeVar("B", bound=Api)
 
 
 class HelmRelease(Record):
@@ -28,6 +31,8 @@ class HelmRelease(Record):
     """The name of its Application or HelmRelease, while an engine owns it."""
     is_engine: bool = False
     """The engine manages itself with it. It is never drained: nothing would be left to finish the job."""
+    keep_data: bool = True
+    """Whether its volume claims, namespaces and CRDs outlive it."""
 
     @property
     def address(self) -> str:
@@ -60,6 +65,16 @@ class Target(Record):
         return Connection(**self.connection) if self.connection else None
 
     @property
+    def engine_place(self) -> str:
+        return f"hub {self.hub}" if self.hub_connection else OWN
+
+    @property
+    def connections(self) -> dict[str, Connection]:
+        """By place: the cluster itself, and its hub."""
+        given = {self.engine_place: self.hub_connection, OWN: self.connection}
+        return {place: Connection(**each) for place, each in given.items() if each}
+
+    @property
     def known(self) -> bool:
         """Whether there is a cluster, and it exists already."""
         return self.connection is not None and is_settled([self.connection, self.hub_connection])
@@ -80,27 +95,38 @@ class Target(Record):
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Clusters(Generic[A]):
     """The API servers of a target. None is contacted before it is used."""
 
     target: Target
-    environ: Mapping[str, str]
-    project_dir: Path
+    connect: Callable[[str, Connection], A]
+    """Takes one of `Target.connections`."""
+
+    @staticmethod
+    def through(
+        kind: type[B], target: Target, environ: Mapping[str, str], project_dir: Path
+    ) -> "Clusters[B]":
+        """For commands. A resource's handler goes through `Gate`."""
+        return Clusters(target, lambda _, connection: kind(connection, environ, project_dir))
 
     @cached_property
-    def cluster(self) -> Api:
+    def cluster(self) -> A:
         if self.target.cluster is None:
             raise KubeError("this cluster has no Kubernetes API.")
-        return Api(self.target.cluster, self.environ, self.project_dir)
+        return self.connect(OWN, self.target.cluster)
 
     @cached_property
-    def engine(self) -> Api:
-        hub = self.target.hub_connection
-        return Api(Connection(**hub), self.environ, self.project_dir) if hub else self.cluster
+    def engine(self) -> A:
+        place = self.target.engine_place
+        return self.cluster if place == OWN else self.connect(place, self.target.connections[place])
 
     def require_cluster(self) -> None:
         """Raise Unreachable now: a hub would wait in vain for a spoke that is gone."""
         self.cluster.serves("v1", "Secret")
 
-    def on(self, side: Side) -> Api:
+    def on(self, side: Side) -> A:
         return self.cluster if side == "cluster" else self.engine
+
+
+Looking = Clusters[Api]
+Writing = Clusters[WritingApi]

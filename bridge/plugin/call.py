@@ -125,10 +125,7 @@ class Call:
         counted = drift.without_ignored(changes, self.options.ignore_drift)
         marked = drift.mark_endless(counted, self.survivors)
         self.listener(Event(kind="drifted", module=self.label, changes=tuple(marked)))
-        due = not all(each.never_converges for each in marked)
-        if due and (ignored := [each.address for each in changes if each not in counted]):
-            self.warn(f"a repair applies the whole module, with the ignored drift of {', '.join(ignored)}.")
-        return due
+        return not all(each.never_converges for each in marked)
 
     def outliving_repair(self, read: Callable[["Call"], object]) -> list[str]:
         """Look for drift once more, straight after a repair. The next call's `survivors`."""

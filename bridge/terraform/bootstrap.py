@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from bridge.kube.api import Ref
+from bridge.kube.api import Ref, WritingApi
+from bridge.kube.connection import Connection
 from bridge.kube.engines import Installation, failed_install
 from bridge.plugin.call import Call
 from bridge.terraform.plan import Plan
@@ -26,7 +27,9 @@ def check_the_way_is_clear(call: Call, spec: Spec, plan: Plan, *, is_retry: bool
 
     def forget_the_failed_install() -> None:
         """Its objects stay, and Helm adopts them."""
+        call.require_leave_to_write()
+        writing = WritingApi(Connection(**installation.connection), call.environ, call.project_dir)
         for record in ours:
-            api.delete(Ref.of(record))
+            writing.delete(Ref.of(record))
 
     return forget_the_failed_install

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -13,7 +14,7 @@ from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import bootstrap, inputs
+from bridge.terraform import bootstrap, inputs, repair
 from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
@@ -61,7 +62,7 @@ class ModuleHandler(Handler):
         if call.preview:
             with Admitted.open(call, spec, old) as looking:
                 return (_preview_adoption if call.options.adopt_only else _preview)(looking).to_outputs()
-        with Writing.open(call, spec, old) as module:
+        with _naming_the_lock(is_new=old is None), Writing.open(call, spec, old) as module:
             return (_adopt(module) if call.options.adopt_only else _apply(module)).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
@@ -87,7 +88,7 @@ class ModuleHandler(Handler):
             with Admitted.open(call, spec, old) as looking:
                 _propose_removal(looking)
             return
-        with Writing.open(call, spec, old) as module:
+        with _naming_the_lock(is_new=False), Writing.open(call, spec, old) as module:
             plan = _propose_removal(module)
             if _is_only_forgotten(module):
                 module.release()
@@ -108,6 +109,19 @@ class _Proposal:
     acts: bool
     """Whether there is anything to apply, or any hook to run."""
     prepare: Callable[[], None]
+
+
+@contextmanager
+def _naming_the_lock(*, is_new: bool) -> Iterator[None]:
+    try:
+        yield
+    except TofuError as error:
+        if (lock := StateLock.named_in(error)) is None:
+            raise
+        message = f"its state is locked by {lock}. If that run is dead, `stacks unlock` releases it."
+        if is_new:  # Recorded, so that `unlock` can find the module.
+            raise PartialFailure(message, Result(drifted=True).to_outputs()) from error
+        raise TofuError(message) from error
 
 
 def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Properties) -> list[Change]:
@@ -141,6 +155,8 @@ def _propose(module: Admitted) -> _Proposal:
     ]
     if spared:
         plan = module.plan(additions := Additions(forget=spared))
+    elif module.applied and _planned_by(module.applied) == _planned_by(spec) and not module.owes_hooks:
+        plan, additions = repair.sparing_ignored_drift(module, plan)
     prepare = bootstrap.check_the_way_is_clear(call, spec, plan, is_retry=module.applied is not None)
     outputs = module_outputs(spec, plan.outputs)
     call.hide(secret_texts(outputs))
@@ -173,15 +189,7 @@ def _apply(module: Writing) -> Result:
     runner = module.runner
     if not is_known([module.spec.vars, module.spec.providers]):
         raise Refused("some of its values are still unknown, as in a targeted update.")
-    try:
-        proposal = _propose(module)
-    except TofuError as error:
-        if (lock := StateLock.named_in(error)) is None:
-            raise
-        message = f"its state is locked by {lock}. If that run is dead, `stacks unlock` releases it."
-        if module.applied is None:  # Recorded, so that `unlock` can find the module.
-            raise PartialFailure(message, Result(drifted=True).to_outputs()) from error
-        raise TofuError(message) from error
+    proposal = _propose(module)
     if not proposal.acts:
         module.settle()
         return _result(module)

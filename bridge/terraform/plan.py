@@ -11,9 +11,11 @@ from bridge.values import (
     SHORTEST_HIDDEN,
     SHORTEST_TRACED,
     UNKNOWN,
+    Keys,
     Secret,
     dotted,
     is_known,
+    leaves,
     secret_texts,
     transform,
 )
@@ -109,6 +111,13 @@ class Plan:
         for each in self._resources("resource_changes"):
             if each["type"] in types and each["change"].get("after") is not None:
                 yield each["type"], _after(each["change"])
+
+    def keys_in(self, address: str) -> dict[str, Keys]:
+        """By its dotted path, the keys that lead to each value of a resource. A key may hold a dot."""
+        change = next(each for each in self._resources("resource_changes") if each["address"] == address)[
+            "change"
+        ]
+        return {dotted(keys): keys for side in (_before(change), _after(change)) for keys, _ in leaves(side)}
 
     def relative(self, address: str) -> str:
         return address if self.root else address.removeprefix(PREFIX)

@@ -94,6 +94,12 @@ class Runner:
         manifest = json.loads((where / ".terraform/modules/modules.json").read_bytes())
         return [each for each in manifest["Modules"] if each["Key"]]
 
+    def module_folders(self) -> dict[str, str]:
+        """After `init`: by the path of its calls, where each module's files are, from the root."""
+        manifest = self.folder.cwd / ".terraform/modules/modules.json"
+        listed = json.loads(manifest.read_bytes())["Modules"] if manifest.exists() else []
+        return {"": ".", **{each["Key"]: each["Dir"] for each in listed}}
+
     def init(self) -> None:
         if self._initialised:
             return

@@ -53,6 +53,7 @@ def helm_release(plan: Plan, release: Release) -> HelmRelease:
         owner=by_gitops if release.owner == "gitops" else release.owner,
         application=plan.object_name(release.name),
         is_engine=engine is not None and (release.chart, release.namespace) == (engine.chart, plan.namespace),
+        keep_data=release.keep_data,
     )
 
 
@@ -107,6 +108,8 @@ def edition(plan: Plan, where: Target, published: list[Entry], **more: Any) -> E
     """A cluster with no API has subjects and keys, and nothing else."""
     online = where.connection is not None
     apps = plan.values["apps"] if plan.deploys or not online else {}
+    unkept = {each.name: {"keepData": False} for each in plan.releases if not each.keep_data}
+    apps = {name: app | unkept.get(name, {}) for name, app in apps.items()}
     documents = (
         config_maps.DOCUMENT_KEY,
         config_maps.VALUES_KEY,

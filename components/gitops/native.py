@@ -8,6 +8,7 @@ from pulumi.output import UNKNOWN
 
 from bridge.errors import Refused
 from bridge.kube.edition import Entry
+from bridge.kube.gate import stamped
 from bridge.values import transform
 from gitops.plan import Plan
 from gitops.unknown import is_unknown
@@ -44,7 +45,9 @@ def publish(
 
 
 def _part(entries: pulumi.Output[list[Entry]], index: int, key: str, sensitive: bool) -> pulumi.Output[Any]:
-    part = entries.apply(
-        lambda each: transform(each[index].manifest[key], lambda leaf: UNKNOWN if is_unknown(leaf) else leaf)
+    project = pulumi.get_project()
+    manifest = entries.apply(lambda each: stamped(each[index].manifest, project))
+    part = manifest.apply(
+        lambda each: transform(each[key], lambda leaf: UNKNOWN if is_unknown(leaf) else leaf)
     )
     return pulumi.Output.secret(part) if sensitive and key == "stringData" else part

@@ -60,6 +60,7 @@ def _of_addon(addon: Addon, gitops: GitOpsSettings) -> Iterator[Declared]:
             version=gitops.revision if chart.packaged else chart.version,
             values=chart.values,
             addon=addon.name,
+            keep_data=gitops.keep_data,
         )
         # The addon's first wave is the controller, which must outlive what it made.
         goes_last = chart is min(addon.charts, key=lambda each: each.wave)
@@ -80,4 +81,5 @@ def _of_app(name: str, app: AppSettings, gitops: GitOpsSettings) -> Release:
         version=app.version or gitops.revision,
         values=app.values,
         slice=app.handoff,
+        keep_data=gitops.keep_data if app.keep_data is None else app.keep_data,
     )

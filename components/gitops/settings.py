@@ -101,6 +101,9 @@ class GitOpsSettings(Settings):
     root_app: bool = True
     """With false there is no Application of ours, and running workloads are left alone."""
 
+    keep_data: bool = True
+    """Volume claims, namespaces and CRDs outlive their app, and an edit to its chart. With Argo CD only."""
+
     project: str = "default"
     """The Argo CD project of our Applications."""
 
@@ -168,6 +171,9 @@ class AppSettings(Settings):
 
     handoff: list[str] = Field(default=[])
     """Handoff paths (`aws.region`, `custom`) for a ConfigMap `<app>-handoff` in the app's namespace."""
+
+    keep_data: bool | None = None
+    """With false Argo CD may delete its volume claims and namespaces. By default `gitops.keepData`."""
 
     app: bool = True
     """With false its Application goes, and its running workloads are left alone."""

@@ -14,6 +14,7 @@ from stacks.config import ClusterConfig
 from stacks.contract.chain import Chain, Trail
 from stacks.contract.forecast import module_outputs
 from stacks.contract.live import Published
+from stacks.fleet import apps
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
 
@@ -40,13 +41,17 @@ def command(chosen: options.Selection) -> int:
     with session_for(chosen) as session:
 
         def follow(cluster: ClusterConfig, _: object) -> Outcome:
-            chain = Chain(
-                Published.of(session.outputs(cluster), session.stack(cluster).environ, session.config.dir)
-            )
+            outputs = session.outputs(cluster)
+            chain = Chain(Published.of(outputs, session.stack(cluster).environ, session.config.dir))
             status = found[cluster.name] = _Status(
                 list(chain.trails(_module_outputs(session, cluster))), chain.app_problems()
             )
-            return Outcome("failed" if status.complaint else "unchanged", message=status.complaint)
+            remarks = apps.remarks(session, cluster, outputs)
+            for text in remarks:
+                session.say(cluster.name, text, "warning")
+            return Outcome(
+                "failed" if status.complaint else "unchanged", message=status.complaint, warnings=remarks
+            )
 
         result = FleetResult(
             session.each({each.name: set() for each in chosen.clusters}, follow), session.stopping

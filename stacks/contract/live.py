@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import yaml
 
-from bridge.kube import argocd
-from bridge.kube.api import Manifest, Ref
-from bridge.kube.target import ARGO, Clusters, HelmRelease
+from bridge.kube import argocd, durable
+from bridge.kube.api import Api, Manifest, Ref, WritingApi
+from bridge.kube.target import ARGO, FLUX, Clusters, HelmRelease, Looking
 from bridge.kube.waiting import Deadline
 from components.gitops.whereabouts import Whereabouts
 from gitops.model import Document
@@ -21,12 +21,13 @@ from stacks.contract.documents import dig, maps
 class Published:
     where: Whereabouts
     values: Document
-    clusters: Clusters
+    clusters: Looking
 
     @classmethod
     def of(cls, stack_outputs: Mapping[str, Any], environ: Mapping[str, str], project_dir: Path) -> Self:
         where = Whereabouts.parse(stack_outputs["gitops"])
-        return cls(where, yaml.safe_load(stack_outputs["values"]), Clusters(where, environ, project_dir))
+        clusters = Clusters.through(Api, where, environ, project_dir)
+        return cls(where, yaml.safe_load(stack_outputs["values"]), clusters)
 
     @cached_property
     def deployed(self) -> list[HelmRelease]:
@@ -39,6 +40,21 @@ class Published:
 
     def deployer(self, release: HelmRelease) -> Manifest | None:
         return self.clusters.engine.get(self.where.deployer(release))
+
+    def remarks(self) -> Iterator[str]:
+        """What runs, or is kept, although the configuration no longer has it."""
+        where = self.where
+        expected = {where.root, *(each["application"] for each in self.values["apps"].values())}
+        for kind in ((ARGO, "Application"), (FLUX, "HelmRelease")):
+            for live in self.clusters.engine.find(*kind, where.namespace, "=".join(where.label)):
+                name = live["metadata"]["name"]
+                if name not in expected:
+                    yield (
+                        f"the {live['kind']} {name} is this cluster's, but the configuration no longer has "
+                        "it, and it still deploys. Add it again, or delete it."
+                    )
+                elif kept := durable.left_behind(live):
+                    yield f"{name} no longer has {', '.join(map(str, kept))}. Delete what you do not need."
 
     def lag(self, release: HelmRelease, live: Manifest | None, *, healthy: bool) -> str | None:
         """Why the release's Application or HelmRelease has not caught up with the handoff, if it has not."""
@@ -109,8 +125,9 @@ def wait_for_apps(
     published = Published.of(stack_outputs, environ, project_dir)
     if not published.where.connection or not published.deployed:
         return
+    writing = Clusters.through(WritingApi, published.where, environ, project_dir)
     if published.where.route == "git":
-        argocd.refresh(published.clusters.engine, published.root)
+        argocd.refresh(writing.engine, published.root)
 
     def lagging() -> Iterator[str]:
         lags = [published.lag(each, published.deployer(each), healthy=healthy) for each in published.deployed]
@@ -119,7 +136,7 @@ def wait_for_apps(
             yield from root_errors(published)
         if any(lags) and published.where.route == "configMap":
             # After a generator has failed once, as it does while its pod starts, Argo CD waits 3 minutes.
-            argocd.refresh(published.clusters.engine, published.root._replace(kind="ApplicationSet"))
+            argocd.refresh(writing.engine, published.root._replace(kind="ApplicationSet"))
 
     what = "the apps to be synced and healthy" if healthy else "the apps to sync"
     Deadline(timeout, progress, stopping).wait(what, lambda: list(lagging()))

@@ -70,6 +70,7 @@ class _Teardown:
         self._refuse_while_needed(cluster)
         checkpoint = operation.stack.checkpoint_with_strays(operation.stack.survey())
         _refuse_protected(session, checkpoint)
+        operation.remark_on_apps(checkpoint)
         doubt = self._plan_unrecorded_states(operation, checkpoint)
         operation.plan_deletes(checkpoint.resources)
         if not checkpoint.exists and not operation.plan and not operation.errors:

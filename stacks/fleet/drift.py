@@ -37,6 +37,7 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
     if not checkpoint.exists:
         operation.refuse_lost_stack()
     operation.warn_of_strays(survey, checkpoint)
+    operation.remark_on_apps(checkpoint)
     # Someone else applies these roots, so the measure is their configuration as it is today.
     watched = {
         name

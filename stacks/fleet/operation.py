@@ -17,12 +17,13 @@ from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.engine.command import PulumiError
 from stacks.engine.strays import Survey
-from stacks.fleet import cautions
+from stacks.fleet import apps, cautions
 from stacks.fleet.results import Changes, Outcome, Status
 from stacks.fleet.session import Session
 from stacks.program.site import SandboxRepositories, Site
 
 _PLANS_AT_A_TIME = 4
+_CUT_SHORT = "Pulumi or its plugin ended before this had finished. Run the command again."
 
 
 class Operation:
@@ -40,9 +41,14 @@ class Operation:
         """By module; the empty name is for an error of the program or of Pulumi."""
         self.warnings: dict[str, None] = {}
         self.deleting: set[str] = set()
+        self._at_work: set[str] = set()
         self.planned_outputs: dict[str, Any] = {}
 
     def listen(self, event: Event) -> None:
+        if event.kind == "started":
+            self._at_work.add(event.module)
+        elif event.kind in ("finished", "failed"):
+            self._at_work.discard(event.module)
         if event.kind == "planned":
             self.plan.add(event)
             for text in cautions.about(event.changes, self.cluster):
@@ -71,16 +77,19 @@ class Operation:
                 action(run)
             except PulumiError as error:
                 self.session.say(self.cluster.name, error.output, "log")
+                self.errors |= dict.fromkeys(self._at_work, _CUT_SHORT)
                 self.errors = self.errors or {"": str(error)}
+        self._at_work.clear()
         return not self.errors
 
     @contextmanager
     def tidying_up(self) -> Iterator[None]:
         """After an update. If the store has failed, that must not hide what the modules had to say."""
         try:
-            if half_deleted := self.deleting & self.errors.keys():
-                with suppress(BridgeError):  # The module's record says the same.
-                    self.stack.mend(half_deleted)
+            failed = self.deleting & self.errors.keys()
+            # A module's own record tells whether its teardown has begun.
+            if failed and (half_deleted := failed - self.stack.checkpoint().modules.keys()):
+                self.stack.mend(half_deleted)
             yield
         except (BridgeError, OSError) as error:
             self.errors.setdefault("", str(error))
@@ -164,6 +173,10 @@ class Operation:
         for text in unaccounted.values():
             self.warn(text)
         return list(unaccounted)
+
+    def remark_on_apps(self, checkpoint: Checkpoint) -> None:
+        for text in apps.remarks(self.session, self.cluster, checkpoint.outputs):
+            self.warn(text)
 
     def program(self, upstream: Mapping[str, Outcome]) -> Callable[[], None]:
         """`upstream` has this run's outcomes, which in a preview lay planned values over stored ones."""

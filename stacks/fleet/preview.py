@@ -40,12 +40,14 @@ def plan(
     """The cluster's plan, which has failed if a policy denies it."""
     operation = Operation(session, cluster)
     if not refresh and (checkpoint := Footprint(session, cluster, upstream).unchanged()):
+        operation.remark_on_apps(checkpoint)
         return operation.outcome("unchanged", checkpoint.outputs)
     operation.refuse_the_wrong_state()
     program, stack = operation.program(upstream), operation.stack
     survey, checkpoint = stack.survey(), stack.checkpoint()
     for text in renames.remarks(session, cluster, checkpoint):
         operation.warn(text)
+    operation.remark_on_apps(checkpoint)
     steps: dict[str, str] = {}
     if operation.run(
         lambda run: steps.update(stack.preview(program, run, operation.listen, refresh=refresh))

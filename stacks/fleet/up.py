@@ -7,7 +7,7 @@ from bridge.changes import Approval
 from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
-from stacks.fleet import records, schedule, tenure
+from stacks.fleet import apps, records, schedule, tenure
 from stacks.fleet.apply import apply
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.drift import detect, why_unwatched
@@ -64,7 +64,8 @@ class _Rollout:
             if planned and cluster.name in withheld:
                 return replace(planned, status="pending", message=withheld[cluster.name], outputs={})
             outcome = self._apply(cluster, so_far, planned if cluster.name in asking else None)
-            return self.gates.passed(session, cluster, outcome, ends_wave=cluster.name in followed)
+            outcome = self.gates.passed(session, cluster, outcome, ends_wave=cluster.name in followed)
+            return outcome if outcome.status == "failed" else apps.looked_after(session, cluster, outcome)
 
         return FleetResult(session.each(order, step, then=notify), session.stopping)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from bridge.errors import BridgeError
 from bridge.kube import credentials
-from bridge.kube.api import Api, Ref
+from bridge.kube.api import Api, Ref, WritingApi
 from bridge.kube.connection import Connection
 from bridge.kube.errors import Unreachable
 from bridge.kube.target import ARGO
@@ -26,8 +26,8 @@ _UNTRUSTED = (
 )
 
 
-def connect(connection: str) -> Api:
-    return Api(
+def connect(connection: str) -> WritingApi:
+    return WritingApi(
         Connection(**json.loads(connection)), os.environ, Path(os.environ.get(PROJECT_DIR_VARIABLE, "."))
     )
 
@@ -79,7 +79,7 @@ def workers(api: Api) -> dict[str, Any]:
     }
 
 
-def import_into_hub(api: Api, hub: Api, name: str) -> None:
+def import_into_hub(api: Api, hub: WritingApi, name: str) -> None:
     """As a kubeconfig, so that the hub verifies the cluster's certificate too."""
     user = credentials.fetch(api.kubeconfig["users"][0]["user"], api.cluster, os.environ).user
     server = {key: value for key, value in api.cluster.items() if key != "proxy-url"}

@@ -10,7 +10,7 @@ from typing import Any
 from bridge import Connection
 from bridge.errors import BridgeError, Refused, did_you_mean
 from bridge.files import write_atomically
-from bridge.kube.api import Api, Ref
+from bridge.kube.api import Ref, WritingApi
 from bridge.terraform.spec import Result
 from bridge.values import reveal
 from gitops.text import as_text
@@ -44,7 +44,7 @@ def write_kubeconfig(files: PodFiles) -> None:
 
 def write_outputs(session: Session, cluster: ClusterConfig, order: Order, wanted: OutputsSecret) -> None:
     values = _chosen(_available(session, cluster, prefixed=order.spec.module is None), wanted)
-    api = Api(OWN_CLUSTER, os.environ, session.config.dir)
+    api = WritingApi(OWN_CLUSTER, os.environ, session.config.dir)
     existing = api.get(Ref("v1", "Secret", order.namespace, wanted.name))
     if existing and existing["metadata"].get("labels", {}).get(STACK_LABEL) != order.name:
         raise Refused(
