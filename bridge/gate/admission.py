@@ -118,7 +118,7 @@ class Admitted:
             changes,
             self.spec,
             was=self.safeguards.protect and not self._options.unprotect,
-            stays=self.spec.protect and not (removing and self._options.unprotect),
+            stays=self.spec.protect and not removing,
         )
         self.call.propose(changes)
 

@@ -87,7 +87,7 @@ class Unsaved:
 def how_to_restore(damage: Damaged, state_file: Path | None, unsaved: Unsaved | None) -> Refused:
     backup = state_file and Path(f"{state_file}.backup")
     steps = ["Restore its latest whole version."]
-    if backup and backup.exists():
+    if backup and backup.exists() and backup.stat().st_size:
         steps.append(f"{backup} is the one from before the last apply.")
     if unsaved and unsaved.state:
         steps.append(f"The next `up` then saves {unsaved.file}, which has that apply's work, on top of it.")

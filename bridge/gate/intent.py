@@ -9,7 +9,6 @@ from typing import Literal
 
 from bridge.changes import DESTRUCTIVE
 from bridge.gate.record import Intent
-from bridge.processes import age
 from bridge.terraform.configuration import PREFIX
 from bridge.terraform.plan import Plan
 from bridge.terraform.state import State
@@ -45,11 +44,12 @@ def unrecorded(intent: Intent | None, begun: Mapping[str, str | None], state: St
 
 def describe(intent: Intent) -> str:
     doing = "apply" if intent.action == "apply" else "teardown"
-    return f"the {doing} that {intent.by} began {age(intent.since)} ago"
+    return f"the {doing} that {intent.by} began at {intent.since:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def name_orphans(ids: Mapping[str, str | None]) -> str:
-    named = (each.removeprefix(PREFIX) + (f" (id {ids[each]})" if ids[each] else "") for each in sorted(ids))
+    named = (each.removeprefix(PREFIX) + (f" (id {ids[each]})" if ids[each] else "") for each in ids)
     return (
-        f"These may be orphaned: {', '.join(named)}. Delete any that exists, or take it over with `import`."
+        f"{len(ids)} resource{'s' * (len(ids) > 1)} may be orphaned: {', '.join(named)}. "
+        "Delete any that exists, or take it over with `import`."
     )

@@ -65,7 +65,7 @@ def refuse_protected_losses(changes: Sequence[Change], spec: Spec, *, was: bool,
     if lost and was:
         raise Refused(
             f"it is protected as it was last applied, and the plan would {', '.join(lost)}. "
-            "To allow that, set `protect: false` alone and run `up` first, or pass --unprotect."
+            "To allow that, run `up` first with `protect: false` as the only change, or pass --unprotect."
         )
 
 

@@ -10,6 +10,7 @@ from bridge.plugin.call import Call
 from bridge.processes import ProcessId
 from bridge.terraform.folder import WorkFolder
 from bridge.terraform.spec import Result, Spec
+from bridge.terraform.tofu import TofuError
 from stacks.config import ClusterConfig
 from stacks.engine.stack import ClusterStack
 from stacks.fleet.session import Session
@@ -45,8 +46,12 @@ def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) 
         )
         if survivor := WorkFolder(call, spec).supervisor.survivor():
             _refuse_alive("tofu", survivor)
-        with Writer.open(call, spec) as writer:
-            lock = writer.lock()
+        try:
+            with Writer.open(call, spec) as writer:
+                lock = writer.lock()
+        except TofuError as error:  # A damaged state must not keep the other locks in place.
+            call.warn(f"cannot tell whether its state is locked: {error}")
+            continue
         if lock and (pid := lock.live_holder(spec.state_key)):
             raise Refused(f"{name} is locked by {lock}, and tofu (pid {pid}) may be that holder.")
         if lock:
