@@ -225,6 +225,12 @@ class BadDay(RuleBasedStateMachine):
         elif damaged := re.search(r"its state, s3://state/(\S+), is cut short", output):
             (self.world.store / damaged[1]).unlink()
             return [*flags, LOST_STATE]
+        elif (
+            same := re.search(r"(\w+): its state's place .* resources of model/prod/(\w+)", output)
+        ) and checkout.modules[same[1]].moved_from != same[2]:
+            self.commit(
+                who, {**checkout.modules, same[1]: replace(checkout.modules[same[1]], moved_from=same[2])}
+            )
         elif "remove `movedFrom`" in output:
             self.commit(who, {key: replace(each, moved_from=None) for key, each in checkout.modules.items()})
         elif "set `protect: false` and run" in output and any(e.protect for e in checkout.modules.values()):
