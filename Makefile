@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The tests start Python thousands of times, and their packages are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long quick lint bench bench-operator lock
+.PHONY: demo test test-long quick soak rules-off lint bench bench-operator lock
 
 demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 	$(BIN)/python -m stacks up
@@ -18,6 +18,12 @@ test-long: .venv/.dev ## The rest: object stores, more logins, the CI examples' 
 
 quick: .venv/.dev ## The tests that start no engine
 	$(BIN)/python -m pytest -m "not slow" --numprocesses 2 --dist loadfile
+
+soak: .venv/.dev ## The model of a bad day, for 5,000 steps; not part of CI
+	$(BIN)/python -m tests.model.soak $(ARGS)
+
+rules-off: .venv/.dev ## Switch each rule of state off, and see the model fail; not part of CI
+	$(BIN)/python -m tests.model.rules_off $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

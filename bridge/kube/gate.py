@@ -29,7 +29,7 @@ def stamped(manifest: Manifest, project: str) -> Manifest:
 
 def lacks_a_record(call: Call, old: Stored) -> bool:
     """Whether a resource must be applied, if only to record its clusters."""
-    return WORLD not in old.outputs or call.options.accept_new_world
+    return (WORLD not in old.outputs or call.options.accept_new_world) and not call.options.cloud_only
 
 
 class Gate:

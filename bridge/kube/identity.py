@@ -35,14 +35,18 @@ def refuse_another_cluster(
 ) -> None:
     """`was` is the place that `old` led to, if that was recorded."""
     now = place_of(call, new)
-    if call.options.accept_new_world or (was and _is_same(was, now)):
+    if was and _is_same(was, now):
         return
     still = _answering(call, old) if old else None
     # An endpoint comes from the cluster's module. If the old cluster is gone, that module has replaced it.
     if not new.kubeconfig and not (still and (was is None or _is_same(was, still))):
         return
     if (was := was or still) and not _is_same(was, now):
-        raise another_place("kubernetes", subject, was, now)
+        if not call.options.accept_new_world:
+            raise another_place("kubernetes", subject, was, now)
+        call.warn(
+            f"going on in {now.name}. What is in {was.name} stays there, and is no longer looked after."
+        )
 
 
 def connection_in(provider: str, settings: Mapping[str, Any]) -> Connection | None:

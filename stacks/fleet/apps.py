@@ -25,7 +25,7 @@ def remarks(session: Session, cluster: ClusterConfig, outputs: Mapping[str, Any]
 
 def looked_after(session: Session, cluster: ClusterConfig, outcome: Outcome) -> Outcome:
     """After an `up`, also one that changed nothing: the apps may have made volume claims since."""
-    if not _has_engine(outcome.outputs):
+    if not _has_engine(outcome.outputs) or session.options.cloud_only:
         return outcome
     from bridge.kube import ownership
     from bridge.kube.api import WritingApi

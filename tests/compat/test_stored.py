@@ -1,5 +1,6 @@
 """Each numbered folder holds what a release stored. It must open whole, and change nothing."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,9 @@ def test_a_stored_project_is_unchanged_and_can_be_destroyed_without_its_sources(
     assert project.run("up", "--refresh", "--json").cluster()["status"] == "unchanged"
     for name in ("stacks.lock", "gitops/values/dev.yaml", "state/terraform/compat/dev/second.tfstate"):
         assert (project.path / name).read_text() == (stored / name).read_text()
+    for state in project.path.glob("state/terraform/compat/dev/*.tfstate"):
+        record = json.loads(state.with_suffix(".record.json").read_text())
+        assert record["serial"] == json.loads(state.read_text())["serial"]
     assert (
         project.handoff()["custom"]
         == yaml.safe_load((stored / "gitops/values/dev.yaml").read_text())["custom"]

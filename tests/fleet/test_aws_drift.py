@@ -24,7 +24,7 @@ resource "aws_iam_role" "this" {
 """
 
 
-def test_an_edit_is_named_unless_ignored_and_a_removed_cluster_goes_from_its_own_account(project):
+def test_a_repair_spares_ignored_drift_and_a_removed_cluster_goes_from_its_own_account(project):
     project.write("role/main.tf", ROLE)
     dev = {
         "sandbox": True,
@@ -50,6 +50,9 @@ def test_an_edit_is_named_unless_ignored_and_a_removed_cluster_goes_from_its_own
         '        tags.Team: is "other", should be "shop"',
         '        tags_all.Team: is "other", should be "shop"',
     ]
+
+    project.run("reconcile")
+    assert tags() == {"Team": "shop", "LastScanned": "today"}
 
     project.configure({})
     project.run("destroy", "dev", "--yes")

@@ -78,6 +78,7 @@ class Deployment(pulumi.runtime.Mocks):
     events: list[Event] = field(default_factory=list)
     connection: Connection | None = None
     leftovers: list[str] | None = None
+    project: str = "test"
 
     def addon(self, name: str = "controller", role: str = ROLE, wave: int = 0, **more: Any) -> Addon:
         values = {"serviceAccount": {"name": name, "annotations": {ROLE_ANNOTATION: role}}}
@@ -101,7 +102,7 @@ class Deployment(pulumi.runtime.Mocks):
             return self.handoff.whereabouts
 
         self._begin(preview, options)
-        self.whereabouts = dry_run(program, "test", self.name, self, preview=preview)
+        self.whereabouts = dry_run(program, self.project, self.name, self, preview=preview)
         if self._failure:
             raise self._failure
         return self._finish()
@@ -185,7 +186,7 @@ class Deployment(pulumi.runtime.Mocks):
 
     def _call(self, kind: str, name: str) -> Call:
         return Call(
-            urn=f"urn:pulumi:{self.name}::test::gitops-bridge:index:{kind}::{name}",
+            urn=f"urn:pulumi:{self.name}::{self.project}::gitops-bridge:index:{kind}::{name}",
             project_dir=Path.cwd(),
             environ={**self.kube.sandbox.environ(os.environ), **self._options},
             listener=self.events.append,

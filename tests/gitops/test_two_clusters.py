@@ -55,6 +55,32 @@ def as_hub(kube, name):
     return Hub(name=name, connection=Connection(kubeconfig=str(kube.kubeconfig), context=kube.context))
 
 
+def test_a_context_that_leads_to_another_cluster_is_refused(deployment, second, tmp_path):
+    kubeconfig, settings = tmp_path / "kubeconfig", deployment.settings(engine="none")
+    document = yaml.safe_load(second.kubeconfig.read_text())
+
+    def point_at(kube):
+        (context,) = (each for each in document["contexts"] if each["name"] == kube.context)
+        kubeconfig.write_text(yaml.safe_dump({**document, "contexts": [{**context, "name": "prod"}]}))
+
+    deployment.connection = Connection(kubeconfig=str(kubeconfig), context="prod")
+    point_at(deployment.kube)
+    deployment.up(gitops=settings)
+    point_at(second)
+    both = f"{deployment.kube.endpoint} .* but this run reaches {second.endpoint} .*--accept-new-world"
+    for attempt in (
+        deployment.refresh,
+        deployment.destroy,
+        lambda: deployment.up(gitops=settings, custom={"a": 1}),
+    ):
+        with pytest.raises(Refused, match=both):
+            attempt()
+
+    deployment.up(gitops=settings, options={"accept_new_world": True})
+    assert second.get("configmap", f"{deployment.name}-handoff", "gitops")
+    assert deployment.refresh() == []
+
+
 def test_a_spoke_is_deployed_by_its_hub_and_leaves_it_alone_when_destroyed(argocd, second):
     link = as_hub(argocd, "hub")
     hub, leaving, staying = (

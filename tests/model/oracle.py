@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections import Counter
 
 from tests.model.world import ACCOUNTS, address_of, files_in, held_in, id_of
@@ -41,7 +40,6 @@ class Oracle:
     def run(self, checkout, command, *flags, approve_plan=None, kill=None):
         world = self.world
         before, stored, holders = world.objects(), self._stored(), world.holders()
-        started = time.monotonic()
         ran = checkout.stacks(
             command,
             *flags,
@@ -53,9 +51,7 @@ class Oracle:
         result = result_of(ran) if command != "unlock" else {}
         self.commands[command] += 1
         said = result.get("error", "").partition("\n")[0] or result.get("status", "")
-        self.log.append(
-            f"  {checkout.path.name}: {' '.join([command, *flags])} -> {ran.status} in {time.monotonic() - started:.1f} s {said}"
-        )
+        self.log.append(f"  {checkout.path.name}: {' '.join([command, *flags])} -> {ran.status} {said}")
         self.output = ran.stderr
         if not checkout.was_killed:
             assert "Traceback" not in ran.output

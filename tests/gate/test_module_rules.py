@@ -1,0 +1,172 @@
+"""The rules of state for one module, each with its refusal and its override. tests/model mixes them."""
+
+import json
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from bridge.errors import BridgeError, Refused
+from bridge.plugin.handler import PartialFailure
+from bridge.values import Secret
+from tests.support.module import Module
+from tests.support.project import Project
+from tests.support.web import answering
+
+pytestmark = pytest.mark.slow
+
+ENCRYPTION = """
+key_provider "pbkdf2" "key" {
+  passphrase = "a passphrase that is long enough"
+  iterations = 200000
+}
+method "aes_gcm" "method" { keys = key_provider.pbkdf2.key }
+state { method = method.aes_gcm.method }
+"""
+
+
+@contextmanager
+def http_backend():
+    """Yields its settings, and a dict with its `state` and whether it `refuses` writes."""
+    held = {"state": b"", "refuses": False}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if held["state"] else 404)
+            self.end_headers()
+            self.wfile.write(held["state"])
+
+        def do_POST(self):
+            sent = self.rfile.read(int(self.headers["Content-Length"]))
+            held["state"] = held["state"] if held["refuses"] else sent
+            self.send_response(403 if held["refuses"] else 200)
+            self.end_headers()
+
+    with answering(Handler) as address:
+        yield {"http": {"address": f"http://{address}/state", "retry_max": 0}}, held
+
+
+def test_an_older_or_damaged_state_is_refused_on_every_path(module, things):
+    module.up(vars=things.vars())
+    older = module.state_file.read_bytes()
+    module.up(vars=things.vars(size=2))
+
+    for content, cause in ((older, "older than recorded"), (older[:300], "cut short"), (b"", "no state")):
+        module.state_file.write_bytes(content)
+        assert module.differs(vars=things.vars(size=2))
+        for attempt in (lambda: module.up(vars=things.vars(size=2)), module.refresh, module.delete):
+            with pytest.raises(Refused, match=f"{cause}.*--accept-lost-state"):
+                attempt()
+    assert len(things) == 2
+
+    module.state_file.write_bytes(older)
+    module.project.environ["STACKS_ACCEPT_LOST_STATE"] = "true"
+    module.up(vars=things.vars(size=2))
+    assert len(things) == 3
+
+
+def test_an_encrypted_state_that_cannot_be_read_is_not_destroyed_as_an_empty_one(module, things):
+    module.project.environ["TF_ENCRYPTION"] = ENCRYPTION
+    module.up(vars=things.vars())
+    assert "encrypted_data" in module.state_file.read_text()
+
+    del module.project.environ["TF_ENCRYPTION"]
+    with pytest.raises(BridgeError, match="encrypt"):
+        module.delete()
+    assert len(things) == 1
+
+    module.project.environ["TF_ENCRYPTION"] = ENCRYPTION
+    module.delete()
+    assert len(things) == 0
+
+
+def test_an_unsaved_state_is_pushed_only_by_an_apply_and_only_onto_its_own_version(module, things, tmp_path):
+    with http_backend() as (backend, held):
+        store = {"url": (tmp_path / "store").as_uri()}
+        colleague = Module(Project(tmp_path / "colleague"))
+        colleague.project.write("m/main.tf", (module.project.path / "m/main.tf").read_text())
+
+        def settings(size):
+            return {"vars": things.vars(size=size), "backend": backend, "store": store}
+
+        def fail_to_save(size):
+            held["refuses"] = True
+            with pytest.raises(PartialFailure, match=r"errored\.tfstate\. Keep that file"):
+                module.up(**settings(size))
+            held["refuses"], colleague.stored = False, module.stored
+
+        module.up(**settings(1))
+        fail_to_save(2)
+        before = held["state"]
+        module.preview(**settings(2))
+        assert (held["state"], module.changes) == (before, [])
+        with pytest.raises(Refused, match=r"could not save its state.*orphaned: terraform_data.this\[1\]"):
+            colleague.up(**settings(2))
+        module.up(**settings(2))
+        assert len(json.loads(held["state"])["resources"][0]["instances"]) == len(things) == 2
+
+        fail_to_save(3)
+        colleague.project.environ["STACKS_ACCEPT_LOST_STATE"] = "true"
+        colleague.up(**settings(4))
+        module.stored, newer = colleague.stored, held["state"]
+        with pytest.raises(Refused, match=r"backend has changed since.*this\[2\] \(id "):
+            module.up(**settings(4))
+        assert held["state"] == newer
+
+
+def test_protect_as_last_applied_decides_and_weakening_it_is_a_change(module, things):
+    module.up(vars=things.vars(), protect=True, on_delete="forget")
+    with pytest.raises(Refused, match=r"protected as it was last applied.*--unprotect"):
+        module.up(vars=things.vars(generation=1))
+
+    module.preview(vars=things.vars(), hooks={"postApply": {"run": "true", "timeout": 60}})
+    assert module.changes == [("protect", "update"), ("onDelete", "update"), ("hooks.postApply", "create")]
+
+    module.project.environ["STACKS_UNPROTECT"] = "true"
+    module.up(vars=things.vars(generation=1))
+    assert ("terraform_data.this[0]", "replace") in module.changes
+
+
+def test_a_resource_that_two_states_hold_is_not_deleted(project, tmp_path):
+    file = tmp_path / "topic"
+    project.write("m/main.tf", f'resource "local_file" "this" {{\nfilename = "{file}"\ncontent = "a"\n}}')
+    old, new = Module(project, "old"), Module(project, "new")
+    old.up()
+    new.up()
+    with pytest.raises(Refused, match=r"local_file.this \(also in test/dev/new\).*--forget-shared"):
+        old.delete()
+
+    project.environ["STACKS_FORGET_SHARED"] = "true"
+    old.delete()
+    assert old.changes == [("local_file.this", "forget")]
+    assert file.exists()
+
+
+@pytest.mark.parametrize("root", [False, True])
+def test_neither_the_old_nor_the_new_secret_is_shown(module, root):
+    module.project.write(
+        "m/main.tf",
+        """
+        variable "key" { type = string }
+        resource "terraform_data" "this" { input = "postgres://${urlencode(var.key)}" }
+        output "url" { value = terraform_data.this.input }
+        """,
+    )
+    hooks = {
+        "postApply": {"run": 'echo "$KEY"', "timeout": 60, "env": {"KEY": Secret("line-one\nline-two\n")}}
+    }
+    settings = {"root": root, "allow_empty_state": True, "hooks": hooks}
+    assert isinstance(module.up(vars={"key": Secret("old hunter")}, **settings)["url"], Secret)
+    assert "line-" not in module.said
+
+    module.preview(vars={"key": Secret("new hunter")}, **settings)
+    assert module.changes == [("terraform_data.this", "update")]
+    assert "hunter" not in module.said
+
+
+def test_a_backends_password_is_in_no_file_after_the_run(module, things):
+    with http_backend() as (backend, _):
+        backend["http"] |= {"username": "ci", "password": Secret("backend-hunter2")}
+        module.up(vars=things.vars(), backend=backend)
+    files = [each for each in module.project.path.rglob("*") if each.is_file()]
+    assert [each for each in files if b"backend-hunter2" in each.read_bytes()] == []

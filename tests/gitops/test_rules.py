@@ -1,0 +1,120 @@
+"""The rules of state in a cluster, under the real Argo CD."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bridge.errors import Refused
+from bridge.plugin.handler import Stored
+from stacks.contract.live import Published
+from tests.gitops.harness import Deployment, actions
+from tests.support.sandbox import push, wait_for
+
+pytestmark = pytest.mark.slow
+
+CHART = """
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: "{{ .Values.claim }}"}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+"""
+
+
+def remarks(deployment):
+    return " ".join(Published.of(deployment.outputs, deployment.kube.environ, Path.cwd()).remarks())
+
+
+def test_a_claim_outlives_an_edit_and_its_app_unless_the_user_says_otherwise(deployment):
+    kube, name = deployment.kube, deployment.name
+    chart = {"Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "templates/all.yaml": CHART}
+    push(kube.sandbox.git_url, {f"apps/{name}/{file}": text for file, text in chart.items()})
+
+    def up(claim, preview=False, **settings):
+        shop = {"path": f"apps/{name}", "namespace": name, "values": {"claim": claim}, **settings}
+        return actions(deployment.up(apps={"shop": shop}, preview=preview))
+
+    def is_there(claim):
+        live = kube.get("persistentvolumeclaim", claim, name)
+        return live is not None and "deletionTimestamp" not in live["metadata"]
+
+    def wait_until_listed(claim):
+        wait_for(lambda: is_there(claim))
+        wait_for(lambda: claim in [e["name"] for e in deployment.application("shop")["status"]["resources"]])
+
+    up("first")
+    wait_until_listed("first")
+    # As Argo CD prunes. No run has seen this claim yet, so only the admission policy stands in the way.
+    with pytest.raises(AssertionError, match="outlives its app's chart"):
+        kube.kubectl("delete", "pvc", "first", "-n", name, "--cascade=foreground", "--dry-run=server")
+    kube.kubectl("delete", "pvc", "first", "-n", name, "--dry-run=server")
+
+    up("second")
+    wait_until_listed("second")
+    wait_for(lambda: f"no longer has PersistentVolumeClaim/{name}/first" in remarks(deployment))
+    assert is_there("first")
+    moved = up("second", preview=True, namespace="typo")
+    assert moved[f"app.shop/ConfigMap/{name}/settings"] == "delete"
+    assert moved[f"app.shop/PersistentVolumeClaim/{name}/second"] == "forget"
+    assert (
+        up("second", preview=True, keepData=False)[f"app.shop/PersistentVolumeClaim/{name}/first"] == "delete"
+    )
+
+    assert actions(deployment.up())[f"app.shop/PersistentVolumeClaim/{name}/second"] == "forget"
+    assert kube.get("configmap", "settings", name) is None
+    assert is_there("second")
+
+
+def test_another_projects_objects_are_refused_and_outlive_its_teardown(deployment):
+    addons = [deployment.addon()]
+    deployment.up(addons=addons)
+    uid = deployment.wait_for_role()
+    stranger = Deployment(deployment.name, deployment.kube, project="other")
+
+    with pytest.raises(Refused, match=r'belongs to the project "test".*--take-over'):
+        stranger.up(addons=addons)
+    assert actions(stranger.destroy()) == {"app.controller": "forget"}
+
+    renamed = Deployment(f"{deployment.name}-2", deployment.kube)
+    with pytest.raises(Refused, match=f"already, for the cluster .* say `id: {deployment.name}`"):
+        renamed.up(addons=addons)
+
+    stranger.up(addons=addons, options={"take_over": True})
+    deployment.destroy()
+    assert deployment.wait_for_role() == uid
+    assert deployment.application("root")
+
+
+def test_what_release_1_published_gains_its_records_and_nothing_else(deployment):
+    settings, anchor = deployment.settings(root_app=False), ("configmap", f"{deployment.name}-handoff")
+    deployment.up(gitops=settings)
+    deployment.kube.kubectl("annotate", *anchor, "-n", "argocd", "gitops-bridge/project-")
+    for name, (kind, old) in deployment.state.items():
+        deployment.state[name] = (
+            kind,
+            Stored(old.inputs, {k: v for k, v in old.outputs.items() if k != "world"}),
+        )
+
+    with pytest.raises(Refused, match="belongs to another state"):
+        replace(deployment, state={}, project="other").up(gitops=settings)
+    assert deployment.up(gitops=settings) == []
+    assert (
+        deployment.kube.get(*anchor, "argocd")["metadata"]["annotations"]["gitops-bridge/project"] == "test"
+    )
+    assert all("world" in old.outputs for _, old in deployment.state.values())
+
+
+def test_an_application_that_the_configuration_lacks_is_reported(deployment):
+    deployment.up(gitops=deployment.settings(root_app=False))
+    assert remarks(deployment) == ""
+    labels = {"gitops-bridge/cluster": deployment.name}
+    metadata = {"name": f"{deployment.name}-old", "namespace": "argocd", "labels": labels}
+    spec = {"project": "none-such", "destination": {}}
+    deployment.kube.apply(
+        {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec}
+    )
+    assert f"the Application {deployment.name}-old is this cluster's" in remarks(deployment)

@@ -1,0 +1,13 @@
+"""One seeded history. `make soak` runs many, and `make rules-off` shows that they can fail."""
+
+import pytest
+
+from tests.model.machine import live_through
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_bad_day_loses_nothing():
+    tally = live_through(seed=100)
+    assert tally["kills"]
+    assert tally["up"] > 3
