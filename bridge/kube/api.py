@@ -1,6 +1,7 @@
 """The few Kubernetes requests that we make. The `kubernetes` client is imported late: it is slow to load."""
 
 import json
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from bridge.kube.kubeconfig import kubeconfig_for
 from bridge.kube.proxy import proxy_for
 
 FIELD_MANAGER = "gitops-bridge"
+_importing = threading.Lock()
+"""The client's imports are circular, so a second thread would see it half loaded."""
 
 Manifest = dict[str, Any]
 
@@ -128,10 +131,11 @@ class Api:
         return reply.status, reply.data
 
     def _log_in(self) -> None:
-        from kubernetes.client import Configuration
-        from kubernetes.client.rest import RESTClientObject
-        from kubernetes.config import ConfigException
-        from kubernetes.config.kube_config import KubeConfigLoader
+        with _importing:
+            from kubernetes.client import Configuration
+            from kubernetes.client.rest import RESTClientObject
+            from kubernetes.config import ConfigException
+            from kubernetes.config.kube_config import KubeConfigLoader
 
         self._credential = credentials.fetch(self.kubeconfig["users"][0]["user"], self.cluster, self.environ)
         settled = {**self.kubeconfig, "users": [{"name": "cluster", "user": dict(self._credential.user)}]}

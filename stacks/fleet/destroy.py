@@ -76,7 +76,11 @@ class _Teardown:
         if not checkpoint.exists and not operation.plan and not operation.errors:
             operation.refuse_lost_stack()
         planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)
-        if cluster.name in self._unconfigured or renames.leaving_modules(cluster, checkpoint):
+        # A cluster that has left stacks.yaml goes only by name, which is all that it takes without a remote.
+        is_named = cluster.name in self._unconfigured and not session.ledger(cluster).repository
+        if not is_named and (
+            cluster.name in self._unconfigured or renames.leaving_modules(cluster, checkpoint)
+        ):
             tenure.refuse_a_strangers_losses(session, cluster, planned)
         judged = policies.judged(session.config.dir, cluster, planned, destroy=True)
         return replace(judged, message=judged.message or doubt, outputs={})

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from bridge import toolchain
 from bridge.files import write_atomically
-from bridge.run import SANDBOX_VARIABLE
 from stacks.sandbox.azure import environment as azure
 from stacks.sandbox.home import LOOPBACK, Home, SandboxError
 
@@ -53,7 +52,7 @@ def aws_variables(home: Home, account: str | None = None) -> dict[str, str]:
 
 def variables(home: Home, account: str | None, path: str) -> dict[str, str]:
     return {
-        SANDBOX_VARIABLE: "1",
+        "STACKS_SANDBOX": "1",
         "KUBECONFIG": str(home.kubeconfig),
         **aws_variables(home, account),
         **azure.variables(home),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bridge.errors import BridgeError
 from bridge.plugin.wire import from_struct, to_struct
 from bridge.terraform import sources, variables
-from bridge.terraform.spec import Spec
+from bridge.terraform.spec import FORMAT, Spec
 from bridge.terraform.store import StateStore
 from bridge.terraform.store_backends import pulumi_backend, terraform_backend
 from bridge.values import UNKNOWN, Secret, decode, dotted, encode
@@ -32,7 +32,7 @@ def test_a_secret_does_not_show_in_a_traceback():
 
 def test_state_from_a_newer_release_is_refused():
     with pytest.raises(BridgeError, match="newer"):
-        Spec.from_inputs({"format": 2, "source": '"./m"'})
+        Spec.from_inputs({"format": FORMAT + 1, "source": '"./m"'})
 
 
 @pytest.mark.parametrize(

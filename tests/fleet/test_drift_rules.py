@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bridge.changes import Attribute, Change
-from bridge.drift import mark_endless, without_ignored
+from bridge.drift import ignoring, mark_endless, sparing, without_ignored
 from bridge.plugin.call import Call
 from bridge.run import RunOptions
 from bridge.values import UNKNOWN
@@ -75,11 +75,11 @@ def test_ignored_drift_is_no_reason_to_repair():
     assert [each.changes for each in events] == [()]
 
 
-def test_a_repair_that_would_undo_ignored_drift_says_so():
-    events = []
-    assert new_call(events, ignore_drift=["*.scaling"]).drifted([SCALED])
-    assert events[-1].kind == "warning"
-    assert GROUP in events[-1].text
+def test_a_repair_keeps_the_live_value_of_what_is_ignored():
+    live = {"data": {"note": "by hand", "region": "edited"}, "kind": "ConfigMap"}
+    wanted = {"data": {"region": "us-west-2", "deleted": "a"}, "kind": "ConfigMap"}
+    repaired = sparing(live, wanted, "handoff.map", ignoring(["*.data.note", "*.deleted"]))
+    assert repaired == {"data": {"note": "by hand", "region": "us-west-2"}, "kind": "ConfigMap"}
 
 
 def test_a_diff_that_outlives_its_repair_is_not_repaired_again_until_it_changes():

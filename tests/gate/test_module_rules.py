@@ -82,12 +82,12 @@ def test_an_encrypted_state_that_cannot_be_read_is_not_destroyed_as_an_empty_one
 
 def test_an_unsaved_state_is_pushed_only_by_an_apply_and_only_onto_its_own_version(module, things, tmp_path):
     with http_backend() as (backend, held):
-        store = {"url": (tmp_path / "store").as_uri()}
-        colleague = Module(Project(tmp_path / "colleague"))
+        module.project.environ["STACKS_STATE_DIR"] = str(tmp_path / "store")
+        colleague = Module(Project(tmp_path / "colleague", module.project.environ))
         colleague.project.write("m/main.tf", (module.project.path / "m/main.tf").read_text())
 
         def settings(size):
-            return {"vars": things.vars(size=size), "backend": backend, "store": store}
+            return {"vars": things.vars(size=size), "backend": backend}
 
         def fail_to_save(size):
             held["refuses"] = True

@@ -6,6 +6,7 @@ import pulumi
 import pytest
 
 from bridge import Connection
+from bridge.kube.gate import stamped
 from components.gitops import GitOpsSettings, Handoff, PlainCluster, SecretSettings
 from stacks.contract.dry_run import NothingExists, dry_run
 
@@ -53,7 +54,7 @@ def test_the_provider_gets_the_same_manifests_and_our_plugin_none():
 
     secret, *published = (each for each in native if each.typ.startswith("kubernetes:"))
     assert [each.inputs for each in published] == [
-        each["manifest"] for each in entries(declared(False, custom))
+        stamped(each["manifest"], "test") for each in entries(declared(False, custom))
     ]
     assert published[0].typ == "kubernetes:core/v1:ConfigMap"
     assert published[0].inputs["data"]["custom_port"] == "443"

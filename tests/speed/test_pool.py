@@ -19,6 +19,7 @@ from bridge.pool import placeholders, serving
 from bridge.pool.packages import PLATFORM, checksum_of
 from bridge.run import RunFolder, RunOptions
 from bridge.terraform import lock_file
+from bridge.terraform.configuration import Additions
 from bridge.terraform.folder import WORK_DIR
 from bridge.terraform.tofu import TofuError
 from tests.speed.harness import addresses, is_gone, module_of, plain_environ, served_by
@@ -186,7 +187,7 @@ def test_a_registrys_checksums_vouch_for_the_plugin_cache_and_stay_pinned(tmp_pa
 
     right = pinned_to("right", checksum_of(cache / RANDOM / "3.9.0" / PLATFORM))
     with right.runner(environ) as runner:
-        runner.plan(lock=False)
+        runner.plan(Additions())
         assert runner.providers_in_use == right.declared["pins"]
     assert "- Using previously-installed hashicorp/random v3.9.0" in right.log
     assert served_by(right.log)

@@ -232,4 +232,4 @@ def test_states_in_s3_are_checked_too(tmp_path, emulator):
     assert "another run is at work" in verdict(project)
     s3.delete_object(Bucket="unchanged", Key="a/.pulumi/locks/organization/test/dev/held.json")
     s3.delete_object(Bucket="unchanged", Key="a/terraform/test/dev/pet.tfstate")
-    assert "NoSuchKey" in verdict(project)
+    assert "the state of pet changed" in verdict(project)
