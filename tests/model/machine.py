@@ -50,6 +50,7 @@ class BadDay(RuleBasedStateMachine):
         self.versions = {}
         """By file of the backend, every whole version that it has had."""
         self.last_plan = None
+        self.pulumi_went_back = False
         self.oracle = None
 
     @initialize(
@@ -176,6 +177,7 @@ class BadDay(RuleBasedStateMachine):
         self.step(f"restore {(file := pick(older, which)) and file.name}")
         if file:
             file.write_bytes(pick(older[file][::-1], version))
+            self.pulumi_went_back |= file.suffix == ".json"
 
     @rule(which=WHICH, share=st.sampled_from([0.0, 0.3, 0.9]))
     def cut_a_state_short(self, which, share):
@@ -204,7 +206,10 @@ class BadDay(RuleBasedStateMachine):
                 break
             flags = self.follow_the_advice(who, ran.output, flags)
         assert ran.status == 0, "following its advice leads nowhere"
-        objects, holders = self.world.objects(), self.world.holders()
+        objects, everyone = self.world.objects(), self.world.holders()
+        # A checkpoint from before a teardown lacks the key to later modules' inputs, so those are only named.
+        strays = re.findall(r"Add the module (\w+) again", ran.output) if self.pulumi_went_back else ()
+        holders = {each: ours for each in everyone if (ours := set(everyone[each]).difference(strays))}
         wanted = Counter(each for module in checkout.modules.values() for each in module.wanted())
         assert Counter(plain(each) for each in holders for _ in holders[each]) == wanted, f"states: {holders}"
         # A provisioner's thing cannot be refreshed, so a state that was accepted may hold one that has gone.
@@ -212,7 +217,7 @@ class BadDay(RuleBasedStateMachine):
         assert not [each for each in holders.keys() & objects if self.world.is_hook_owed(each)], (
             "rule 4: a hook is owed"
         )
-        for orphan in objects - holders.keys():
+        for orphan in objects - everyone.keys():
             (self.world.cloud / orphan).unlink()
         assert result_of(self.oracle.run(checkout, "preview"))["status"] == "unchanged"
 
