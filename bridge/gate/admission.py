@@ -77,6 +77,11 @@ class Admitted:
         return bool(self.unfinished or self.result.unfinished or (self.result.drifted and not self.record))
 
     @property
+    def is_lost(self) -> bool:
+        """Whether the user has accepted that the recorded resources are in no state."""
+        return any(each.resources and each.lineage != self.state.lineage for each in self._versions_seen())
+
+    @property
     def safeguards(self) -> losses.Safeguards:
         """As last applied. Where Pulumi and the record differ, one was restored, and the stricter holds."""
         both = [each for each in (self.applied, self._live_record) if each]

@@ -5,13 +5,13 @@ our runs too, so an admission policy stands in for the annotations on those that
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bridge.changes import Change
-from bridge.kube.api import Manifest, Ref, WritingApi
+from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.errors import KubeError
-from bridge.kube.target import HelmRelease, Target
+from bridge.kube.target import ARGO, HelmRelease, Target, Writing
 
 _CRD = "CustomResourceDefinition"
 _PLURALS = {
@@ -19,33 +19,38 @@ _PLURALS = {
     ("", "Namespace"): "namespaces",
     ("apiextensions.k8s.io", _CRD): "customresourcedefinitions",
 }
+_SYNC_OPTIONS, _SPARE = "argocd.argoproj.io/sync-options", "Prune=false,Delete=false"
 _KEEPING = {
-    "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+    _SYNC_OPTIONS: _SPARE,
     # Or the app would be out of sync for as long as the object is kept.
     "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
-    # For a chart with sync options of its own, which Argo CD would put back.
+    # Argo CD takes it for Delete=false, where the chart has sync options of its own.
     "helm.sh/resource-policy": "keep",
 }
 _MARK = "gitops-bridge/kept"
 """Lists the annotations that are ours to take back."""
+_COVERED = "gitops-bridge/applications"
+_FORBIDDEN = 403
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 
 
 def losses(
-    module: str, application: Manifest, before: HelmRelease, after: HelmRelease | None
+    module: str, api: Api, application: Manifest, before: HelmRelease, after: HelmRelease | None
 ) -> Iterator[Change]:
     """The live objects that an app gives up: all if it goes, and otherwise those that it leaves behind."""
     keeps = (after or before).keep_data
     for entry, ref in _objects(application):
         is_moved = after is not None and ref.namespace == before.namespace != after.namespace
         is_released = before.keep_data and not keeps and entry.get("requiresPruning")
-        if after is None or is_moved or is_released:
-            # Argo CD deletes no CRD together with an app.
-            stays = (keeps and _is_durable(entry)) or (after is None and ref.kind == _CRD)
-            yield Change(
-                module=module, address=f"{before.address}/{ref}", action="forget" if stays else "delete"
-            )
+        if not (after is None or is_moved or is_released):
+            continue
+        # An Application also lists what it has yet to make.
+        if _is_durable(entry) and entry.get("status") != "Synced" and api.get(ref) is None:
+            continue
+        # Argo CD deletes no CRD together with an app.
+        stays = (keeps and _is_durable(entry)) or (after is None and ref.kind == _CRD)
+        yield Change(module=module, address=f"{before.address}/{ref}", action="forget" if stays else "delete")
 
 
 def left_behind(application: Manifest) -> list[Ref]:
@@ -57,43 +62,93 @@ def left_behind(application: Manifest) -> list[Ref]:
 
 def mark(api: WritingApi, application: Manifest, release: HelmRelease) -> None:
     """Have each of the app's durable objects ask to be kept, or no longer, as the release says."""
+    is_going = "deletionTimestamp" in application["metadata"]
     for entry, ref in _objects(application):
         if _is_durable(entry) and (live := api.get(ref)):
             has = live["metadata"].get("annotations") or {}
-            ours = [each for each in has.get(_MARK, "").split(",") if each in _KEEPING]
-            patch: dict[str, str | None] = {}
-            if not release.keep_data:
-                patch = dict.fromkeys([*ours, _MARK] if ours else [])
-            elif lacking := {key: value for key, value in _KEEPING.items() if key not in has}:
-                patch = {**lacking, _MARK: ",".join(sorted({*ours, *lacking}))}
-            if patch:
+            is_left = is_going or bool(entry.get("requiresPruning"))
+            if patch := _keeping(has, is_left=is_left) if release.keep_data else _releasing(has):
                 api.patch(ref, {"metadata": {"annotations": patch}})
 
 
-def guard(api: WritingApi, target: Target, releases: Sequence[HelmRelease]) -> str | None:
-    """Make the admission policy cover just these releases. Says why it cannot, if so."""
-    applications = sorted(each.application for each in releases if each.owner == "argocd" and each.keep_data)
-    name = f"gitops-bridge-keep-data-{target.label[1]}"
+def _keeping(has: Mapping[str, str], *, is_left: bool) -> Mapping[str, str | None]:
+    patch = {key: value for key, value in _KEEPING.items() if key not in has}
+    # While the chart has the object, Argo CD would put the chart's own options back.
+    if is_left and _SYNC_OPTIONS in has and _SPARE not in has[_SYNC_OPTIONS]:
+        patch[_SYNC_OPTIONS] = f"{has[_SYNC_OPTIONS]},{_SPARE}"
+    return patch and {**patch, _MARK: ",".join(sorted({*_ours(has), *patch}))}
+
+
+def _releasing(has: Mapping[str, str]) -> Mapping[str, str | None]:
+    patch = {key: has[key].removesuffix(_KEEPING[key]).rstrip(",") or None for key in _ours(has)}
+    return patch and {**patch, _MARK: None}
+
+
+def _ours(has: Mapping[str, str]) -> list[str]:
+    return [each for each in has.get(_MARK, "").split(",") if each in _KEEPING and each in has]
+
+
+def guard(clusters: Writing, releases: Sequence[HelmRelease], earlier: Sequence[HelmRelease]) -> str | None:
+    """Make the admission policy cover these releases, and those that have left but are not yet drained.
+
+    Says why it cannot, if so.
+    """
+    api, target = clusters.cluster, clusters.target
+    applications = _keepers(releases)
     try:
-        for kind, spec in ((_POLICY, _policy(applications)), (_BINDING, _binding(name))):
-            ref = Ref(_ADMISSION, kind, None, name)
-            if not applications:
-                api.delete(ref)
-            elif api.serves(_ADMISSION, kind):
-                metadata = {"name": name, "labels": dict([target.label])}
-                api.apply({"apiVersion": _ADMISSION, "kind": kind, "metadata": metadata, "spec": spec})
-            else:
-                return f"this Kubernetes has no {kind}"
+        policy = api.get(_ref(_POLICY, target)) or {"metadata": {}}
+        covered = {
+            *(policy["metadata"].get("annotations") or {}).get(_COVERED, "").split(),
+            *_keepers(earlier),
+        }
+        for name in covered - {each.application for each in releases if each.owner == "argocd"}:
+            if clusters.engine.get(Ref(ARGO, "Application", target.namespace, name)):
+                applications.add(name)
+        if not applications:
+            unguard(api, target)
+        elif not api.serves(_ADMISSION, _POLICY):
+            return f"this Kubernetes has no {_POLICY}"
+        else:
+            _write_policy(api, target, sorted(applications))
     except KubeError as error:
-        if error.status != 403:
+        if error.status != _FORBIDDEN:
             raise
         return f"these credentials may not write a {_POLICY}" if applications else None
     return None
 
 
+def unguard(api: WritingApi, target: Target) -> None:
+    try:
+        for kind in (_BINDING, _POLICY):
+            api.delete(_ref(kind, target))
+    except KubeError as error:
+        if error.status != _FORBIDDEN:  # Then we could not have made it.
+            raise
+
+
+def _keepers(releases: Sequence[HelmRelease]) -> set[str]:
+    return {each.application for each in releases if each.owner == "argocd" and each.keep_data}
+
+
+def _ref(kind: str, target: Target) -> Ref:
+    return Ref(_ADMISSION, kind, None, f"gitops-bridge-keep-data-{target.label[1]}")
+
+
+def _write_policy(api: WritingApi, target: Target, applications: Sequence[str]) -> None:
+    name = _ref(_POLICY, target).name
+    metadata = {
+        "name": name,
+        "labels": dict([target.label]),
+        "annotations": {_COVERED: " ".join(applications)},
+    }
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    for kind, spec in ((_POLICY, _policy(applications)), (_BINDING, binding)):
+        api.apply({"apiVersion": _ADMISSION, "kind": kind, "metadata": metadata, "spec": spec})
+
+
 def _objects(application: Manifest) -> Iterator[tuple[dict[str, Any], Ref]]:
     for each in (application.get("status") or {}).get("resources") or ():
-        if not each.get("hook") and (each.get("health") or {}).get("status") != "Missing":
+        if not each.get("hook"):
             api_version = "/".join(filter(None, (each.get("group"), each.get("version"))))
             yield each, Ref(api_version, each["kind"], each.get("namespace"), each["name"])
 
@@ -125,7 +180,3 @@ def _policy(applications: Sequence[str]) -> dict[str, Any]:
         "matchConditions": [{"name": name, "expression": each} for name, each in conditions.items()],
         "validations": [{"expression": "false", "message": message}],
     }
-
-
-def _binding(name: str) -> dict[str, Any]:
-    return {"policyName": name, "validationActions": ["Deny"]}

@@ -109,28 +109,22 @@ class Publisher:
                     self._call.warn(f"{entry.ref} now belongs to {owner}, and is left alone.")
                 else:
                     api.delete(entry.ref)
-        if side == "cluster" and any(each.has_root for each in self._earlier):
-            # Only now: an app that has changed hands, or gone, was still covered.
-            self._guard(self.edition.releases)
+        if side == "cluster" and not self.edition.has_root:
+            for clusters in (self._clusters_of(each.target) for each in self._earlier if each.has_root):
+                if not self._gate.is_anothers(clusters.target, unmarked_is_ours=True):
+                    durable.unguard(clusters.cluster, clusters.target)
 
     def _keep_data(self) -> None:
         """Before Argo CD can act on anything new."""
-        if self.edition.has_root:
-            now = {each.name for each in self.edition.releases if each.owner == "argocd"}
-            leaving = [each for old in self._earlier for each in old.releases if each.name not in now]
-            if obstacle := self._guard([*self.edition.releases, *leaving]):
-                self._call.warn(
-                    f"{obstacle}, so a volume claim is safe from pruning only once an `up` has seen it."
-                )
-            ownership.mark_data(self._gate.enter(self.edition.target), self.edition.releases)
-
-    def _guard(self, releases: Sequence[HelmRelease]) -> str | None:
-        clusters = self._clusters_of(
-            self.edition.target if self.edition.has_root else self._earlier[0].target
-        )
-        if not releases and self._gate.is_anothers(clusters.target, unmarked_is_ours=True):
-            return None
-        return durable.guard(clusters.cluster, clusters.target, releases)
+        if not self.edition.has_root:
+            return
+        clusters, releases = self._gate.enter(self.edition.target), self.edition.releases
+        earlier = [each for old in self._earlier for each in old.releases]
+        if obstacle := durable.guard(clusters, releases, earlier):
+            self._call.warn(
+                f"{obstacle}, so a volume claim is safe from pruning only once an `up` has seen it."
+            )
+        ownership.mark_data(clusters, releases)
 
     def _left_by_apps(self) -> Iterator[Change]:
         now = {each.name: each for each in self.edition.releases if each.owner == "argocd"}
@@ -138,7 +132,7 @@ class Publisher:
             after = now.get(before.name, before)
             is_same = (before.namespace, before.keep_data) == (after.namespace, after.keep_data)
             if not is_same and (live := ownership.live_deployer(self._clusters, after)):
-                yield from durable.losses(self._call.label, live, before, after)
+                yield from durable.losses(self._call.label, self._clusters.cluster, live, before, after)
 
     def _writes(self) -> Iterator[Change]:
         for entry in self._entries:

@@ -58,8 +58,9 @@ class ReleaseHandler(Handler):
 
 def _objects(gate: Gate, target: Target, release: HelmRelease) -> list[Change]:
     is_drained = release.owner == "argocd" and not release.is_engine
-    live = ownership.live_deployer(gate.look(target), release) if is_drained else None
-    return list(durable.losses(gate.call.label, live, release, None)) if live else []
+    clusters = gate.look(target)
+    live = ownership.live_deployer(clusters, release) if is_drained else None
+    return list(durable.losses(gate.call.label, clusters.cluster, live, release, None)) if live else []
 
 
 def _refuse_a_second_owner(gate: Gate, target: Target, before: HelmRelease, release: HelmRelease) -> None:

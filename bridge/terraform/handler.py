@@ -155,7 +155,7 @@ def _propose(module: Admitted) -> _Proposal:
     ]
     if spared:
         plan = module.plan(additions := Additions(forget=spared))
-    elif module.applied and _planned_by(module.applied) == _planned_by(spec) and not module.owes_hooks:
+    elif _is_a_repair(module):
         plan, additions = repair.sparing_ignored_drift(module, plan)
     prepare = bootstrap.check_the_way_is_clear(call, spec, plan, is_retry=module.applied is not None)
     outputs = module_outputs(spec, plan.outputs)
@@ -166,6 +166,13 @@ def _propose(module: Admitted) -> _Proposal:
     due = losses.due_hooks(call.label, spec, _APPLY_HOOKS) if acts and not (plan.changes or new_hooks) else []
     module.propose(plan, [*settings, *due])
     return _Proposal(plan, additions, outputs, acts, prepare)
+
+
+def _is_a_repair(module: Admitted) -> bool:
+    spec, applied = module.spec, module.applied
+    if applied is None or module.owes_hooks:
+        return False
+    return _planned_by(replace(applied, protect=spec.protect, on_delete=spec.on_delete)) == _planned_by(spec)
 
 
 def _preview(module: Admitted) -> Result:
@@ -210,7 +217,7 @@ def _apply(module: Writing) -> Result:
 
 def _preview_adoption(module: Admitted) -> Result:
     """A state is adopted only in order to be destroyed, so that is the plan."""
-    if not module.state.addresses:
+    if not _has_a_state(module):
         return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN))
     _propose_removal(module)
     outline = Outline.of_state(module.state).model_dump_json()
@@ -218,9 +225,14 @@ def _preview_adoption(module: Admitted) -> Result:
 
 
 def _adopt(module: Writing) -> Result:
-    if not module.state.addresses:
+    if not _has_a_state(module):
         raise Refused(NOTHING_TO_ADOPT)
     return replace(_result(module), drifted=True)
+
+
+def _has_a_state(module: Admitted) -> bool:
+    """One that only reads has outputs alone, and other modules may need those."""
+    return bool(module.state.addresses or module.state.outputs)
 
 
 def _is_only_forgotten(module: Admitted) -> bool:
@@ -239,7 +251,10 @@ def _propose_removal(module: Admitted) -> Plan | None:
         module.propose(None, forgotten, removing=True)
         return None
     plan = module.plan(_TEARDOWN) if addresses else None
-    module.propose(plan, [] if plan else losses.due_hooks(call.label, spec, _DESTROY_HOOKS), removing=True)
+    more = [] if plan else losses.due_hooks(call.label, spec, _DESTROY_HOOKS)
+    if module.is_lost:
+        more.append(Change(module=call.label, address="state", action="forget"))
+    module.propose(plan, more, removing=True)
     return plan
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -19,6 +19,8 @@ from bridge.values import Keys
 _ROUNDS = 3
 """An override replaces the module's own `ignore_changes`, so the next plan shows what that was hiding."""
 _OVERRIDE = "stacks_drift_override.tf.json"
+Block = tuple[str, str, str]
+"""A resource block: its module, as `modules.json` names it, its type and its name."""
 
 
 def sparing_ignored_drift(module: Admitted, whole: Plan) -> tuple[Plan, Additions]:
@@ -44,25 +46,38 @@ def _narrow(
     module: Admitted, whole: Plan, wanted: Mapping[str, Change], depth: int | None
 ) -> tuple[Plan, Additions] | None:
     plan, additions = whole, Additions()
-    paths: dict[tuple[str, str, str], set[str]] = {}
+    paths: dict[Block, set[str]] = {}
+    blocks = {whole.relative(each["address"]): _block(each) for each in whole.document["resource_changes"]}
     for _ in range(_ROUNDS):
-        resources = {each["address"]: each for each in plan.document["resource_changes"]}
         for change in (each for each in plan.changes if not _is_wanted(each, wanted)):
             address = plan.whole(change.address)
-            if change.action not in ("update", "replace"):
-                additions = replace(additions, excluded=[*additions.excluded, address])
-                continue
-            resource, keys = resources[address], plan.keys_in(address)
-            block = (_module_key(resource), resource["type"], resource["name"])
-            paths.setdefault(block, set()).update(
-                _traversal(keys.get(each.path, (each.top_level,))[:depth])
-                for each in _surplus(change, wanted)
-            )
+            if change.action in ("update", "replace"):
+                block = blocks[change.address]
+                surplus = _traversals(plan, change, _surplus(change, wanted), depth)
+                # `ignore_changes` holds for every instance of a block.
+                siblings = (e for e in wanted.values() if blocks.get(e.address) == block)
+                if not any(surplus & _traversals(whole, e, _known(e), depth) for e in siblings):
+                    paths.setdefault(block, set()).update(surplus)
+                    continue
+            if change.address in wanted:
+                return None
+            additions = replace(additions, excluded=[*additions.excluded, address])
         additions = replace(additions, files=_overrides(module, paths))
         plan = module.plan(additions)
         if all(_is_wanted(each, wanted) for each in plan.changes):
-            return plan, additions
+            # Tofu also excludes whatever depends on an excluded resource.
+            left_out = {e.address for e in wanted.values() if _known(e)} - {e.address for e in plan.changes}
+            return None if additions.excluded and left_out else (plan, additions)
     return None
+
+
+def _known(change: Change) -> list[Attribute]:
+    return [each for each in change.attributes if not each.unknown]
+
+
+def _traversals(plan: Plan, change: Change, attributes: Iterable[Attribute], depth: int | None) -> set[str]:
+    keys = plan.keys_in(plan.whole(change.address))
+    return {_traversal(keys.get(each.path, (each.top_level,))[:depth]) for each in attributes}
 
 
 def _is_wanted(change: Change, wanted: Mapping[str, Change]) -> bool:
@@ -78,10 +93,9 @@ def _surplus(change: Change, wanted: Mapping[str, Change]) -> list[Attribute]:
     return [each for each in rest if each.forces_replacement] or rest
 
 
-def _module_key(resource: Mapping[str, Any]) -> str:
-    """As `modules.json` names the module that declares it."""
+def _block(resource: Mapping[str, Any]) -> Block:
     calls = re.sub(r'\[(\d+|"(\\.|[^"\\])*")\]', "", resource.get("module_address", ""))
-    return ".".join(calls.split(".")[1::2])
+    return ".".join(calls.split(".")[1::2]), resource["type"], resource["name"]
 
 
 def _traversal(keys: Keys) -> str:
@@ -94,7 +108,7 @@ def _traversal(keys: Keys) -> str:
     return "".join(steps())
 
 
-def _overrides(module: Admitted, paths: Mapping[tuple[str, str, str], set[str]]) -> dict[str, Any]:
+def _overrides(module: Admitted, paths: Mapping[Block, set[str]]) -> dict[str, Any]:
     folders, files = module.runner.module_folders(), dict[str, Any]()
     for (key, kind, name), ignored in paths.items():
         resources = files.setdefault(f"{folders[key]}/{_OVERRIDE}", {"resource": {}})["resource"]

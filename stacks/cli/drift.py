@@ -8,8 +8,9 @@ from stacks.fleet.drift import drift
 @click.command("drift")
 @options.selection
 @options.cloud_only
-def command(chosen: options.Selection, cloud_only: bool) -> int:
+@options.overrides
+def command(chosen: options.Selection, **run: bool) -> int:
     """Compare the live cloud and the published handoff with what was applied. Changes nothing."""
-    with session_for(chosen, cloud_only=cloud_only) as session:
+    with session_for(chosen, **run) as session:
         result = with_removed(chosen, session, drift(session, chosen.clusters, chosen.names))
     return finish(chosen, session, result)

@@ -15,6 +15,7 @@ from stacks.fleet.up import reconcile
 @options.cloud_only
 @options.waiting
 @options.teardown
+@options.overrides
 def command(
     chosen: options.Selection, approve: tuple[str, ...], wait: bool, wait_timeout: float, **run: Any
 ) -> int:

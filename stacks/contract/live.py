@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import yaml
 
-from bridge.kube import argocd, durable
+from bridge.kube import argocd, durable, ownership
 from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.target import ARGO, FLUX, Clusters, HelmRelease, Looking
 from bridge.kube.waiting import Deadline
@@ -134,6 +134,8 @@ def wait_for_apps(
         yield from filter(None, lags)
         if any(lags):
             yield from root_errors(published)
+            # A sync may be waiting for us to keep a volume claim that it would prune.
+            ownership.mark_data(writing, published.deployed)
         if any(lags) and published.where.route == "configMap":
             # After a generator has failed once, as it does while its pod starts, Argo CD waits 3 minutes.
             argocd.refresh(writing.engine, published.root._replace(kind="ApplicationSet"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.provider import ONLY_ADOPTING
@@ -76,14 +77,23 @@ class _Teardown:
         if not checkpoint.exists and not operation.plan and not operation.errors:
             operation.refuse_lost_stack()
         planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)
-        # A cluster that has left stacks.yaml goes only by name, which is all that it takes without a remote.
-        is_named = cluster.name in self._unconfigured and not session.ledger(cluster).repository
-        if not is_named and (
-            cluster.name in self._unconfigured or renames.leaving_modules(cluster, checkpoint)
-        ):
+        if self._may_be_anothers(cluster, checkpoint):
             tenure.refuse_a_strangers_losses(session, cluster, planned)
-        judged = policies.judged(session.config.dir, cluster, planned, destroy=True)
+        judged = policies.judged(
+            session.config.dir, self._under_applied_policies(cluster), planned, destroy=True
+        )
         return replace(judged, message=judged.message or doubt, outputs={})
+
+    def _may_be_anothers(self, cluster: ClusterConfig, checkpoint: Checkpoint) -> bool:
+        if cluster.name in self._unconfigured:  # It goes only by name, and without a remote that must do.
+            return bool(self._session.ledger(cluster).repository)
+        return bool(renames.leaving_modules(cluster, checkpoint))
+
+    def _under_applied_policies(self, cluster: ClusterConfig) -> ClusterConfig:
+        """An older commit must be no way around them."""
+        folder, applied = self._session.config.dir, self._session.ledger(cluster).policies
+        still_there = [each for each in applied if (folder / Path(each).expanduser()).exists()]
+        return cluster.model_copy(update={"policies": list(dict.fromkeys([*cluster.policies, *still_there]))})
 
     def _refuse_while_needed(self, cluster: ClusterConfig) -> None:
         session, config = self._session, self._session.config
@@ -157,7 +167,7 @@ def _refuse_protected(session: Session, checkpoint: Checkpoint) -> None:
 
 def _doubts(search: Operation) -> str:
     return "\n".join(
-        f"could not check {module or 'it'} for an unrecorded state: {text}"
+        f"Pulumi has no record of {module or 'it'}, and what it may have made cannot be destroyed: {text}"
         for module, text in search.errors.items()
         if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT)
     )

@@ -13,7 +13,7 @@ class Ledger(Record):
     folder: str = ""
     """The project's, in that repository."""
     policies: tuple[str, ...] = ()
-    """For the teardown of a cluster that has left stacks.yaml."""
+    """Those of the last `up`, which a teardown must pass too."""
     spent: tuple[str, ...] = ()
     """The plan ids that have been applied."""
 

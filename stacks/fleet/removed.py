@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from bridge.errors import BridgeError
 from bridge.terraform.store import StateStore
@@ -88,10 +87,10 @@ def _bare(cluster_id: str, store: StateStore | None) -> ClusterConfig:
 
 
 def _described(session: Session, cluster: ClusterConfig) -> ClusterConfig | None:
-    """With its last name, labels, policies, account and hub; or None if nothing of it is left."""
+    """With its last name, labels, account and hub; or None if nothing of it is left."""
     try:
         stack = session.stack(cluster)
-        checkpoint, policies = stack.checkpoint(), session.ledger(cluster).policies
+        checkpoint = stack.checkpoint()
         if not checkpoint.resources and not stack.survey().strays(checkpoint):
             return None
     except (BridgeError, OSError):
@@ -103,9 +102,6 @@ def _described(session: Session, cluster: ClusterConfig) -> ClusterConfig | None
             "name": handoff.get("cluster", {}).get("name", cluster.name),
             "environment": handoff.get("cluster", {}).get("environment"),
             "labels": handoff.get("cluster", {}).get("labels", {}),
-            "policies": [
-                each for each in policies if (session.config.dir / Path(each).expanduser()).exists()
-            ],
             "aws": AwsSettings.model_construct(account_id=account) if account else None,
             "depends_on": [where["hub"]] if where.get("hub") else [],
         }

@@ -30,6 +30,7 @@ CONTROLLERS = (
     "serviceaccount-token",
     "job",
     "clusterrole-aggregation",
+    "persistentvolumeclaim-protection",
 )
 
 

@@ -14,7 +14,9 @@ terraform {
   }
 }
 resource "aws_iam_role" "this" {
-  name = "orders"
+  for_each = toset(["orders", "billing"])
+  name = each.key
+  lifecycle { ignore_changes = [description] }
   tags = { Team = "shop" }
   assume_role_policy = jsonencode({
     Version   = "2012-10-17"
@@ -30,29 +32,30 @@ def test_a_repair_spares_ignored_drift_and_a_removed_cluster_goes_from_its_own_a
         "sandbox": True,
         "aws": {"region": "us-west-2", "accountId": ACCOUNT},
         "modules": {"role": {"source": "./role"}},
-        "ignoreDrift": ["*.tags*.LastScanned"],
+        "ignoreDrift": ["*.tags*.LastScanned", 'role.aws_iam_role.this["billing"].tags*.Team'],
     }
     project.configure({"dev": dev})
     project.run("up")
     iam = Emulator(project.sandbox).client("iam", account=ACCOUNT)
 
-    def tags():
-        return {each["Key"]: each["Value"] for each in iam.list_role_tags(RoleName="orders")["Tags"]}
+    def tags(role="orders"):
+        return {each["Key"]: each["Value"] for each in iam.list_role_tags(RoleName=role)["Tags"]}
 
     iam.tag_role(RoleName="orders", Tags=[{"Key": "LastScanned", "Value": "today"}])
     assert project.run("reconcile", "--json").cluster()["status"] == "unchanged"
     assert tags() == {"Team": "shop", "LastScanned": "today"}
 
-    iam.tag_role(RoleName="orders", Tags=[{"Key": "Team", "Value": "other"}])
+    for role in ("orders", "billing"):
+        iam.tag_role(RoleName=role, Tags=[{"Key": "Team", "Value": "other"}])
     assert project.run("drift", status=2).stdout.splitlines()[1:5] == [
         "  drift in role",
-        "    ~ aws_iam_role.this",
+        '    ~ aws_iam_role.this["orders"]',
         '        tags.Team: is "other", should be "shop"',
         '        tags_all.Team: is "other", should be "shop"',
     ]
 
     project.run("reconcile")
-    assert tags() == {"Team": "shop", "LastScanned": "today"}
+    assert (tags(), tags("billing")) == ({"Team": "shop", "LastScanned": "today"}, {"Team": "other"})
 
     project.configure({})
     project.run("destroy", "dev", "--yes")

@@ -43,13 +43,26 @@ def test_destroy_obeys_policies_and_skips_a_held_cluster_unless_it_is_named(proj
     cluster = {"modules": {"db": things.entry()}}
     project.configure({"dev": {**cluster, "policies": ["policy"]}})
     project.run("up")
-    project.configure({})
-    assert "prod stays" in project.run("destroy", "dev", "--yes", status=1).stderr
+    for without_policies in ({}, {"dev": cluster}):
+        project.configure(without_policies)
+        assert "prod stays" in project.run("destroy", "dev", "--yes", status=1).stderr
 
+    shutil.rmtree(project.path / "policy")
     project.configure({"dev": {**cluster, "suspend": True}})
     assert project.run("destroy", "--yes", "--json").cluster()["status"] == "skipped"
     assert len(things) == 1
     project.run("destroy", "dev", "--yes")
+    assert len(things) == 0
+
+
+@pytest.mark.slow
+def test_destroy_finds_the_modules_states_when_pulumis_is_lost(project, things):
+    project.write("look/main.tf", 'output "size" { value = 2 }')
+    modules = {"look": {"source": "./look"}, "db": things.entry(size="${{ modules.look.size }}")}
+    project.configure({"dev": {"modules": modules}})
+    project.run("up")
+    shutil.rmtree(project.path / ".stacks/state/.pulumi")
+    project.run("destroy", "--yes")
     assert len(things) == 0
 
 

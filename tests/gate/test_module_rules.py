@@ -64,6 +64,10 @@ def test_an_older_or_damaged_state_is_refused_on_every_path(module, things):
     module.up(vars=things.vars(size=2))
     assert len(things) == 3
 
+    module.state_file.unlink()
+    module.delete()
+    assert module.changes == [("state", "forget")]
+
 
 def test_an_encrypted_state_that_cannot_be_read_is_not_destroyed_as_an_empty_one(module, things):
     module.project.environ["TF_ENCRYPTION"] = ENCRYPTION

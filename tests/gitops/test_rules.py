@@ -20,7 +20,11 @@ metadata: {name: settings}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
-metadata: {name: "{{ .Values.claim }}"}
+metadata:
+  name: "{{ .Values.claim }}"
+  {{- if eq .Values.claim "second" }}
+  annotations: {argocd.argoproj.io/sync-options: ServerSideApply=true}
+  {{- end }}
 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 """
 
@@ -64,9 +68,18 @@ def test_a_claim_outlives_an_edit_and_its_app_unless_the_user_says_otherwise(dep
         up("second", preview=True, keepData=False)[f"app.shop/PersistentVolumeClaim/{name}/first"] == "delete"
     )
 
+    # The chart gave this one sync options of its own, so its prune is refused until a run has seen that.
+    up("third")
+    wait_for(lambda: "outlives" in str(deployment.application("shop")["status"]["operationState"]))
     assert actions(deployment.up())[f"app.shop/PersistentVolumeClaim/{name}/second"] == "forget"
     assert kube.get("configmap", "settings", name) is None
+    assert is_there("first")
     assert is_there("second")
+
+    up("fourth", keepData=False)
+    wait_until_listed("fourth")
+    assert actions(deployment.up())[f"app.shop/PersistentVolumeClaim/{name}/fourth"] == "delete"
+    assert not is_there("fourth")
 
 
 def test_another_projects_objects_are_refused_and_outlive_its_teardown(deployment):

@@ -32,6 +32,7 @@ WHICH = st.integers(0, 11)
 APPROVALS = st.sampled_from(["reviewed", "yes", "yes", "earlier", "none"])
 CHANGING = st.sampled_from(["up", "up", "up", "reconcile", "destroy"])
 KINDS = st.sampled_from(["thing", "thing", "thing", "file", "file", "parameter"])
+SHOWS_THE_PLAN = {"up": ["preview"], "reconcile": ["preview", "--refresh"], "destroy": ["destroy"]}
 MOST_MODULES = 3
 STEPS = 30
 OVERRIDES = (LOST_STATE, "--unprotect", "--forget-shared")
@@ -230,12 +231,9 @@ class BadDay(RuleBasedStateMachine):
         elif damaged := re.search(r"its state, s3://state/(\S+), is cut short", output):
             (self.world.store / damaged[1]).unlink()
             return [*flags, LOST_STATE]
-        elif (
-            same := re.search(r"(\w+): its state's place .* resources of model/prod/(\w+)", output)
-        ) and checkout.modules[same[1]].moved_from != same[2]:
-            self.commit(
-                who, {**checkout.modules, same[1]: replace(checkout.modules[same[1]], moved_from=same[2])}
-            )
+        elif renamed := re.search(r"(\w+): its state's place .* resources of model/prod/(\w+)", output):
+            key, old = renamed.groups()
+            self.commit(who, {**checkout.modules, key: replace(checkout.modules[key], moved_from=old)})
         elif "remove `movedFrom`" in output:
             self.commit(who, {key: replace(each, moved_from=None) for key, each in checkout.modules.items()})
         elif "set `protect: false` and run" in output and any(e.protect for e in checkout.modules.values()):
@@ -248,10 +246,7 @@ class BadDay(RuleBasedStateMachine):
 
     def approved(self, checkout, command, approval, kill=None):
         if approval == "reviewed":
-            looking = {"up": ["preview"], "reconcile": ["preview", "--refresh"], "destroy": ["destroy"]}[
-                command
-            ]
-            self.last_plan = result_of(self.oracle.run(checkout, *looking)).get("planId")
+            self.last_plan = result_of(self.oracle.run(checkout, *SHOWS_THE_PLAN[command])).get("planId")
         if approval == "yes" and command == "reconcile":
             self.oracle.run(checkout, command, approve_plan="auto", kill=kill)
         else:
