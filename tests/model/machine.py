@@ -172,24 +172,33 @@ class BadDay(RuleBasedStateMachine):
         self.approved(self.checkouts[who], command, "yes")
         self.world.outage = None
 
-    @rule(which=WHICH, version=WHICH)
-    def restore_an_older_state(self, which, version):
+    @rule(who=WHO, which=WHICH, version=WHICH, then=CHANGING)
+    def restore_an_older_state(self, who, which, version, then):
+        self.step("restore an older state")
+        if all(len(each) < 2 for each in self.versions.values()):
+            self.change(who, which, Module.grown)
+            self.approved(self.checkouts[who], "up", "yes")
+            self.keep_every_version()
         older = {file: each[:-1] for file, each in self.versions.items() if len(each) > 1}
-        self.step(f"restore {(file := pick(older, which)) and file.name}")
-        if file:
+        if file := pick(older, which):
+            self.log.append(f"  {file.name} goes back")
             file.write_bytes(pick(older[file][::-1], version))
             self.pulumi_went_back |= file.suffix == ".json"
+            self.approved(self.checkouts[who], then, "yes")
 
     @rule(which=WHICH, share=st.sampled_from([0.0, 0.3, 0.9]))
     def cut_a_state_short(self, which, share):
-        self.step(f"cut {(file := pick(self.world.state_files(), which)) and file.name} to {share}")
-        if file:
+        self.step(f"cut a state to {share}")
+        if file := pick(self.world.state_files(), which):
+            self.log.append(f"  {file.name} is cut")
             file.write_bytes((content := file.read_bytes())[: int(len(content) * share)])
 
-    @rule()
-    def swap_the_account(self):
+    @precondition(lambda self: any(each.kind == "parameter" for it in self.commits for each in it.values()))
+    @rule(who=WHO, then=st.sampled_from(["reconcile", "destroy"]))
+    def swap_the_account(self, who, then):
         self.step("swap the account")
         self.oracle.account = ACCOUNTS[self.oracle.account == ACCOUNTS[0]]
+        self.approved(self.checkouts[who], then, "yes")
 
     @rule(who=WHO)
     def lose_a_checkout(self, who):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ def returning(file, function):
 
 RULES = {
     1: Sabotage(
-        100,
+        1,
         [
             returning("bridge/plugin/call.py", "require_leave_to_write"),
             (
@@ -39,13 +40,13 @@ RULES = {
         ],
     ),
     2: Sabotage(
-        100,
+        71,
         [returning("bridge/gate/world.py", each) for each in ("refuse_another_place", "refuse_a_blind_plan")],
     ),
-    3: Sabotage(100, [returning("bridge/gate/forward.py", "refuse_a_step_back")]),
-    4: Sabotage(100, [("bridge/gate/writing.py", r" +self._save\(self._intent\)\n", "")]),
+    3: Sabotage(39, [returning("bridge/gate/forward.py", "refuse_a_step_back")]),
+    4: Sabotage(285, [("bridge/gate/writing.py", r" +self._save\(self._intent\)\n", "")]),
     5: Sabotage(
-        100,
+        71,
         [
             (
                 "bridge/gate/admission.py",
@@ -54,15 +55,15 @@ RULES = {
             )
         ],
     ),
-    6: Sabotage(100, [("bridge/gate/admission.py", r"was=self.safeguards.protect", "was=False")]),
+    6: Sabotage(42, [("bridge/gate/admission.py", r"was=self.safeguards.protect", "was=False")]),
     7: Sabotage(
-        100,
+        219,
         [
             returning("bridge/gate/owner.py", "refuse_deleting_anothers"),
             ("bridge/gate/writing.py", "if self.shared:", "if False:"),
         ],
     ),
-    8: Sabotage(100, [returning("bridge/plugin/call.py", "hide")]),
+    8: Sabotage(1, [returning("bridge/plugin/call.py", "hide")]),
 }
 
 
@@ -79,13 +80,14 @@ def is_caught(rule):
             sys.executable,
             "-m",
             "tests.model.soak",
+            "--workers=1",
             f"--seed={RULES[rule].seed}",
             f"--steps={MOST_STEPS}",
         ]
         environ = {**os.environ, "PYTHONPATH": folder, "TMPDIR": folder}
         ran = subprocess.run(soak, cwd=copy, env=environ, capture_output=True, text=True, check=False)
     # Only the check that is meant for this rule counts.
-    caught = re.search(rf"seed \d+: VIOLATION: rules? [^:]*{rule}[^:]*: .*", ran.stdout)
+    caught = re.search(rf"seed \d+: VIOLATION: rules? [^:]*{rule}[^:]*: .{{,100}}", ran.stdout)
     click.echo(
         f"Rule {rule} off: {caught[0] if caught else f'NOT CAUGHT{os.linesep}{ran.stdout}{ran.stderr}'}"
     )
@@ -95,7 +97,8 @@ def is_caught(rule):
 @click.command()
 @click.argument("rules", nargs=-1, type=click.IntRange(1, len(RULES)))
 def rules_off(rules):
-    raise SystemExit([is_caught(each) for each in rules or RULES].count(False))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        raise SystemExit(list(pool.map(is_caught, rules or RULES)).count(False))
 
 
 if __name__ == "__main__":
