@@ -135,7 +135,9 @@ class Admitted:
             world.refuse_the_other_side_of_the_sandbox(
                 spec, self.state, self._world, self.call.environ, applied_here=self.applied is not None
             )
-        if not self._options.take_over:
+        # A state that was restored from before a rename bears the old name.
+        is_ours = spec.in_store and self.result.lineage == self.state.lineage
+        if not (is_ours or self._options.take_over):
             owner.refuse_anothers_state(spec, self.state, self._names)
         if not self._options.accept_lost_state:
             forward.refuse_a_step_back(self.state, self._versions_seen())

@@ -1,11 +1,13 @@
 """Two people edit one project and run commands on it, on their worst day."""
 
+import json
 import re
 import shutil
 import sys
 import tempfile
 import traceback
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -35,7 +37,7 @@ KINDS = st.sampled_from(["thing", "thing", "thing", "file", "file", "parameter"]
 SHOWS_THE_PLAN = {"up": ["preview"], "reconcile": ["preview", "--refresh"], "destroy": ["destroy"]}
 MOST_MODULES = 3
 STEPS = 30
-OVERRIDES = (LOST_STATE, "--unprotect", "--forget-shared")
+OVERRIDES = (LOST_STATE, "--unprotect", "--forget-shared", "--take-over")
 
 
 def pick(choices, which):
@@ -233,6 +235,7 @@ class BadDay(RuleBasedStateMachine):
 
     def follow_the_advice(self, who, output, flags):
         checkout = self.checkouts[who]
+        renamed = re.search(r"(\w+): its state's place .* resources of model/prod/(\w+)", output)
         if "stacks unlock" in output:
             self.oracle.run(checkout, "unlock", "--yes")
         elif account := re.search(r"in the AWS account (\d+)", output):
@@ -240,7 +243,7 @@ class BadDay(RuleBasedStateMachine):
         elif damaged := re.search(r"its state, s3://state/(\S+), is cut short", output):
             (self.world.store / damaged[1]).unlink()
             return [*flags, LOST_STATE]
-        elif renamed := re.search(r"(\w+): its state's place .* resources of model/prod/(\w+)", output):
+        elif renamed and renamed[1] in checkout.modules and not checkout.modules[renamed[1]].moved_from:
             key, old = renamed.groups()
             self.commit(who, {**checkout.modules, key: replace(checkout.modules[key], moved_from=old)})
         elif "remove `movedFrom`" in output:
@@ -267,8 +270,9 @@ class BadDay(RuleBasedStateMachine):
         """As a bucket with versioning does."""
         for file in (*self.world.state_files(), *self.world.checkpoint_files()):
             versions, content = self.versions.setdefault(file, []), file.read_bytes()
-            if content.rstrip().endswith(b"\n}") and content not in versions:
-                versions.append(content)
+            with suppress(ValueError):  # It is cut short.
+                if json.loads(content) and content not in versions:
+                    versions.append(content)
 
     def teardown(self):
         if self.oracle is None:

@@ -46,7 +46,7 @@ RULES = {
     3: Sabotage(39, [returning("bridge/gate/forward.py", "refuse_a_step_back")]),
     4: Sabotage(285, [("bridge/gate/writing.py", r" +self._save\(self._intent\)\n", "")]),
     5: Sabotage(
-        71,
+        72,
         [
             (
                 "bridge/gate/admission.py",
@@ -56,13 +56,7 @@ RULES = {
         ],
     ),
     6: Sabotage(42, [("bridge/gate/admission.py", r"was=self.safeguards.protect", "was=False")]),
-    7: Sabotage(
-        219,
-        [
-            returning("bridge/gate/owner.py", "refuse_deleting_anothers"),
-            ("bridge/gate/writing.py", "if self.shared:", "if False:"),
-        ],
-    ),
+    7: Sabotage(505, [("bridge/gate/owner.py", r" if each in holders}", " if False}")]),
     8: Sabotage(1, [returning("bridge/plugin/call.py", "hide")]),
 }
 
