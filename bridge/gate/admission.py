@@ -97,7 +97,7 @@ class Admitted:
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
         """Refuses one that was made in another world."""
         self._clusters = world.arrive_in_clusters(self.call, self.spec, self.applied, self.state, self._world)
-        keys = world.probed(self.spec, self.state, self.runner.folder.sources)
+        keys = world.probed(self.spec, self.state, self.runner.folder.sources, self._other_worlds)
         probing = replace(additions, files={**additions.files, **world.probes(keys)})
         try:
             plan = self.runner.plan(probing, unread_if_empty=unread_if_empty)
@@ -230,10 +230,10 @@ class Admitted:
         world.refuse_another_place(self.state, self._world, self._here)
         in_use = {each.provider for each in self.state.instances}
         if new := {key: place for key, place in self._here.items() if key not in in_use and place.login}:
-            others = {
-                key.rpartition("/")[2]: each.world for key, each in self._siblings.items() if each.resources
-            }
-            world.refuse_leaving_the_others(new, others)
+            world.refuse_leaving_the_others(new, self._other_worlds())
+
+    def _other_worlds(self) -> dict[str, World]:
+        return {key.rpartition("/")[2]: each.world for key, each in self._siblings.items() if each.resources}
 
     @cached_property
     def _siblings(self) -> dict[str, ModuleRecord]:

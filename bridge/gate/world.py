@@ -1,7 +1,7 @@
 """Rule 2: a state belongs to one world. In any other, its providers find nothing and tofu forgets it all."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -45,7 +45,9 @@ def refuse_the_other_side_of_the_sandbox(
         )
 
 
-def probed(spec: Spec, state: State, sources: Sources) -> list[str]:
+def probed(
+    spec: Spec, state: State, sources: Sources, others: Callable[[], Mapping[str, World]]
+) -> list[str]:
     """The AWS provider's configurations, each of which a plan can ask for its account."""
     if spec.interface["providers"].get("aws", "").lower().split("/")[-2:] != ["hashicorp", "aws"]:
         return []
@@ -54,6 +56,10 @@ def probed(spec: Spec, state: State, sources: Sources) -> list[str]:
     if spec.root and any(word.encode() in text for text in sources.files.values() for word in _NO_STS):
         return []
     keys = {*spec.providers, *(each.provider for each in state.instances)}
+    if not state.addresses and "aws" not in keys and (login := _login(spec, "aws")):
+        # A module may configure its own provider, so ask a bare one only where that has worked.
+        logins = {place.login for world in others().values() for place in world.places.values()}
+        keys |= {"aws"} if login in logins else set()
     return sorted(
         key
         for key in keys
@@ -153,10 +159,16 @@ def refuse_a_blind_plan(
         )
 
 
-def after(state: State, recorded: World, here: Mapping[str, Place], environ: Mapping[str, str]) -> World:
+def after(
+    spec: Spec, state: State, recorded: World, here: Mapping[str, Place], environ: Mapping[str, str]
+) -> World:
     """The world to record."""
     named = {each.provider: _named_in(state, each.provider) for each in state.instances if each.provider}
-    places = {key: each[0] for key, each in named.items() if len(each) == 1}
+    places = {
+        key: each[0].model_copy(update={"login": _login(spec, key) if _kind(key) == "aws" else ""})
+        for key, each in named.items()
+        if len(each) == 1
+    }
     kept = {key: each for key, each in recorded.places.items() if state.addresses}
     return World(sandbox=SANDBOX_VARIABLE in environ, places=places | kept | dict(here))
 

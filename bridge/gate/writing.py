@@ -62,7 +62,7 @@ class Writing(Admitted):
 
     @property
     def world(self) -> World:
-        return world.after(self.state, self._world, self._here | self._clusters, self.call.environ)
+        return world.after(self.spec, self.state, self._world, self._here | self._clusters, self.call.environ)
 
     def _save(self, unfinished: Intent | None = None, *, released: bool = False) -> None:
         now, state, store = datetime.now(UTC), self.state, self.runner.store

@@ -134,6 +134,9 @@ class Checkpoint:
         resources = {each["urn"]: each for each in deployment.setdefault("resources", [])}
         for operation in deployment.pop("pending_operations", None) or []:
             touched = operation["resource"]
+            if operation["type"] == "updating" and touched["urn"] not in resources:
+                # It was being renamed. Under both names, Pulumi would take it for a duplicate.
+                touched = {**touched, "urn": _former_urn(touched, resources)}
             if touched["urn"] not in resources and _is_served_by_us(touched):
                 resources[touched["urn"]] = {**touched, "id": name_in(touched["urn"])}
             if touched["urn"] in resources:
@@ -155,6 +158,16 @@ class Checkpoint:
     @property
     def _pending(self) -> list[dict[str, Any]]:
         return self.deployment.get("pending_operations") or []
+
+
+def _former_urn(record: dict[str, Any], recorded: Mapping[str, dict[str, Any]]) -> str:
+    key = Resource(record).input("stateKey")
+    same = (
+        urn
+        for urn, each in recorded.items()
+        if key and Resource(each).is_module and Resource(each).input("stateKey") == key
+    )
+    return str(next(same, record["urn"]))
 
 
 def _is_served_by_us(record: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bridge.errors import Refused, did_you_mean
+from bridge.plugin.call import name_in
 from bridge.plugin.wire import SIGNATURE_KEY
 from bridge.settings import is_pending
 from bridge.terraform.sources import portable_name
@@ -22,6 +23,13 @@ def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) ->
     applied = {each.label: each for each in checkpoint.resources if each.is_module and not each.is_built_in}
     leaving = leaving_modules(cluster, checkpoint)
     for name, module in cluster.enabled_modules.items():
+        if module.moved_from in applied and name in (applied.keys() | _strays(session, cluster, checkpoint)):
+            # Pulumi would record two resources under one name, and then refuse its own state.
+            raise Refused(
+                f"{name} is `movedFrom: {module.moved_from}`, but each has been applied with a state of "
+                f"its own. To keep the resources of {name}, remove `movedFrom`. To keep those of "
+                f"{module.moved_from}, run `up` with only the old name, and then rename it."
+            )
         if name in applied or module.moved_from in applied:
             continue
         if module.moved_from:
@@ -40,6 +48,10 @@ def leaving_modules(cluster: ClusterConfig, checkpoint: Checkpoint) -> list[str]
     staying = {each for name, module in cluster.enabled_modules.items() for each in (name, module.moved_from)}
     own = (each for each in checkpoint.resources if each.is_module and not each.is_built_in)
     return sorted(each.label for each in own if each.label not in staying)
+
+
+def _strays(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> set[str]:
+    return {name_in(each.urn) for each in session.stack(cluster).survey().strays(checkpoint).values()}
 
 
 def _of_cluster(session: Session, cluster: ClusterConfig) -> Iterator[str]:

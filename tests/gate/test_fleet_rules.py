@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from stacks.engine.checkpoint import Checkpoint
+from stacks.engine.checkpoint import MODULE, Checkpoint
 from tests.support.project import Project
 from tests.support.sandbox import run
 
@@ -17,6 +17,15 @@ NO_TEARDOWN = """
 def test_a_checkpoint_is_read_as_pulumi_imports_it():
     stack = {"type": "pulumi:pulumi:Stack", "outputs": {"a": "b"}}
     assert Checkpoint.of({"checkpoint": {"Latest": {"resources": [stack]}}}).outputs == {"a": "b"}
+
+
+def test_a_module_whose_rename_was_cut_short_stays_one_resource():
+    def named(name):
+        return {"urn": name, "type": MODULE, "custom": True, "inputs": {"stateKey": '"test/dev/db"'}}
+
+    renaming = {"type": "updating", "resource": named("store")}
+    mended = Checkpoint({"resources": [named("db")], "pending_operations": [renaming]}).mended()
+    assert [(each["urn"], each["outputs"]["unfinished"]) for each in mended["resources"]] == [("db", True)]
 
 
 @pytest.mark.slow
@@ -78,6 +87,11 @@ def test_a_rename_is_pointed_out(project, things):
     project.configure({"live": {"modules": {"db": things.entry()}}})
     assert "say `id: dev`" in project.run("preview", "--json").cluster("live")["warnings"][0]
     assert len(things) == 1
+
+    project.configure({"dev": {"modules": {"db": things.entry(), "store": things.entry()}}})
+    project.run("up")
+    project.configure({"dev": {"modules": {"store": {**things.entry(), "movedFrom": "db"}}}})
+    assert "each has been applied" in project.run("up", status=1).stderr
 
 
 @pytest.mark.slow

@@ -53,7 +53,7 @@ class BadDay(RuleBasedStateMachine):
         self.versions = {}
         """By file of the backend, every whole version that it has had."""
         self.last_plan = None
-        self.pulumi_went_back = False
+        self.restored = set()
         self.oracle = None
 
     @initialize(
@@ -185,7 +185,7 @@ class BadDay(RuleBasedStateMachine):
         if file := pick(older, which):
             self.log.append(f"  {file.name} goes back")
             file.write_bytes(pick(older[file][::-1], version))
-            self.pulumi_went_back |= file.suffix == ".json"
+            self.restored.add(file)
             self.approved(self.checkouts[who], then, "yes")
 
     @rule(which=WHICH, share=st.sampled_from([0.0, 0.3, 0.9]))
@@ -220,8 +220,13 @@ class BadDay(RuleBasedStateMachine):
         assert ran.status == 0, "following its advice leads nowhere"
         objects, everyone = self.world.objects(), self.world.holders()
         # A checkpoint from before a teardown lacks the key to later modules' inputs, so those are only named.
-        strays = re.findall(r"Add the module (\w+) again", ran.output) if self.pulumi_went_back else ()
-        holders = {each: ours for each in everyone if (ours := set(everyone[each]).difference(strays))}
+        strays = (
+            re.findall(r"Add the module (\w+) again", ran.output)
+            if self.restored & set(self.world.checkpoint_files())
+            else ()
+        )
+        foreign = {*strays, *(each.stem for each in self.restored if self.world.was_destroyed(each))}
+        holders = {each: ours for each in everyone if (ours := set(everyone[each]) - foreign)}
         wanted = Counter(each for module in checkout.modules.values() for each in module.wanted())
         assert Counter(plain(each) for each in holders for _ in holders[each]) == wanted, f"states: {holders}"
         # A provisioner's thing cannot be refreshed, so a state that was accepted may hold one that has gone.

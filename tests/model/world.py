@@ -43,6 +43,11 @@ class World:
                 found[each].append(file.stem)
         return dict(found)
 
+    def was_destroyed(self, state_file):
+        """If an older version is restored after that, it is nobody's."""
+        record = state_file.with_suffix(".record.json")
+        return record.exists() and json.loads(record.read_bytes())["released"]
+
     def stored(self):
         return {file: file.read_bytes() for folder in (self.store, self.cloud) for file in files_in(folder)}
 
