@@ -24,7 +24,8 @@ def pulumi_backend(store: StateStore, project_dir: Path, environ: Mapping[str, s
     if store.pulumi_url:
         return store.pulumi_url
     if store.is_local:
-        return store.folder(project_dir).as_uri()
+        # Pulumi writes a file's metadata in place. Killed then, it could no longer read the file.
+        return f"{store.folder(project_dir).as_uri()}?metadata=skip"
     url = urlsplit(store.url)
     if url.scheme != "s3":
         return store.url

@@ -156,6 +156,7 @@ class ClusterStack:
     def select_in_project(self) -> None:
         """Make this the stack of plain `pulumi` in the project's own folder, as `pulumi stack init` would."""
         environ = {**self._cli.environ, "PULUMI_HOME": self.environ.get("PULUMI_HOME", "")}
+        environ["PULUMI_BACKEND_URL"] = environ["PULUMI_BACKEND_URL"].partition("?")[0]
         Pulumi(environ, self.project_dir).run(["stack", "select", self.name])
 
     @property

@@ -128,6 +128,7 @@ def test_a_module_that_pulumi_never_recorded_is_removed_with_the_commit_that_add
     project.configure({"dev": {}})
     project.run("up")
     without = checkpoint.read_bytes()
+    assert not list(project.path.rglob("*.attrs")), "a kill could leave one empty, and the state unreadable"
     project.configure({"dev": {"modules": {"db": things.entry()}}})
     project.run("up")
     checkpoint.write_bytes(without)

@@ -156,8 +156,10 @@ class BadDay(RuleBasedStateMachine):
     def kill(self, who, which, command, victim, moment):
         self.step(f"kill {victim} at moment {moment} of {command}")
         self.change(who, which, Module.grown)
+        before = self.world.objects()
         self.approved(self.checkouts[who], command, "yes", kill=(victim, moment))
         self.tally["kills"] += self.checkouts[who].was_killed
+        self.oracle.check_that_others_can_tell(self.checkouts[1 - who], self.world.objects() - before)
 
     @precondition(lambda self: self.world.url.startswith("s3"))
     @rule(
@@ -171,8 +173,10 @@ class BadDay(RuleBasedStateMachine):
         self.step(f"the backend {kind} after {writes} writes of {command}")
         self.change(who, which, Module.grown)
         self.world.outage = Outage(kind, writes)
+        before = self.world.objects()
         self.approved(self.checkouts[who], command, "yes")
         self.world.outage = None
+        self.oracle.check_that_others_can_tell(self.checkouts[1 - who], self.world.objects() - before)
 
     @rule(who=WHO, which=WHICH, version=WHICH, then=CHANGING)
     def restore_an_older_state(self, who, which, version, then):

@@ -70,6 +70,14 @@ class Oracle:
             self._check_bookkeeping(deleted)
         return ran
 
+    def check_that_others_can_tell(self, other, made):
+        """After a run that was cut short, and had `made` these objects."""
+        holders = self.world.holders()
+        if left := [each for each in made if each not in holders or self.world.is_hook_owed(each)]:
+            ran = self.run(other, "preview")
+            is_told = ran.status == 1 or re.search("has not finished|belongs to no module", ran.stderr)
+            assert is_told, f"rule 4: another checkout is not told of the run that made {left}"
+
     def _environ(self):
         return {
             "PASSWORD": f"{_PASSWORD}{self.rotations:04}",

@@ -44,7 +44,7 @@ RULES = {
         [returning("bridge/gate/world.py", each) for each in ("refuse_another_place", "refuse_a_blind_plan")],
     ),
     3: Sabotage(39, [returning("bridge/gate/forward.py", "refuse_a_step_back")]),
-    4: Sabotage(285, [("bridge/gate/writing.py", r" +self._save\(self._intent\)\n", "")]),
+    4: Sabotage(508, [("bridge/gate/writing.py", "unfinished=unfinished", "unfinished=None")]),
     5: Sabotage(
         72,
         [
@@ -56,7 +56,7 @@ RULES = {
         ],
     ),
     6: Sabotage(42, [("bridge/gate/admission.py", r"was=self.safeguards.protect", "was=False")]),
-    7: Sabotage(505, [("bridge/gate/owner.py", r" if each in holders}", " if False}")]),
+    7: Sabotage(862, [("bridge/gate/owner.py", r" if each in holders}", " if False}")]),
     8: Sabotage(1, [returning("bridge/plugin/call.py", "hide")]),
 }
 
