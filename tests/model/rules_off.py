@@ -44,7 +44,7 @@ RULES = {
         [returning("bridge/gate/world.py", each) for each in ("refuse_another_place", "refuse_a_blind_plan")],
     ),
     3: Sabotage(39, [returning("bridge/gate/forward.py", "refuse_a_step_back")]),
-    4: Sabotage(508, [("bridge/gate/writing.py", "unfinished=unfinished", "unfinished=None")]),
+    4: Sabotage(510, [("bridge/gate/writing.py", "unfinished=unfinished", "unfinished=None")]),
     5: Sabotage(
         72,
         [

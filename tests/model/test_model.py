@@ -8,6 +8,6 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_bad_day_loses_nothing():
-    tally = live_through(seed=42)
+    tally = live_through(seed=271)
     assert tally["kills"]
     assert tally["up"] > 3
