@@ -21,11 +21,13 @@ def test_a_checkpoint_is_read_as_pulumi_imports_it():
 
 def test_a_module_whose_rename_was_cut_short_stays_one_resource():
     def named(name):
-        return {"urn": name, "type": MODULE, "custom": True, "inputs": {"stateKey": '"test/dev/db"'}}
+        urn = f"urn:pulumi:dev::test::{MODULE}::{name}"
+        return {"urn": urn, "type": MODULE, "custom": True, "inputs": {"stateKey": '"test/dev/db"'}}
 
     renaming = {"type": "updating", "resource": named("store")}
     mended = Checkpoint({"resources": [named("db")], "pending_operations": [renaming]}).mended()
-    assert [(each["urn"], each["outputs"]["unfinished"]) for each in mended["resources"]] == [("db", True)]
+    (only,) = mended["resources"]
+    assert (only["urn"], only["outputs"]["unfinished"]) == (named("db")["urn"], True)
 
 
 @pytest.mark.slow
