@@ -6,6 +6,7 @@ our runs too, so an admission policy stands in for the annotations on those that
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from http import HTTPStatus
 from typing import Any
 
 from bridge.changes import Change
@@ -30,7 +31,6 @@ _KEEPING = {
 _MARK = "gitops-bridge/kept"
 """Lists the annotations that are ours to take back."""
 _COVERED = "gitops-bridge/applications"
-_FORBIDDEN = 403
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 
@@ -111,7 +111,7 @@ def guard(clusters: Writing, releases: Sequence[HelmRelease], earlier: Sequence[
         else:
             _write_policy(api, target, sorted(applications))
     except KubeError as error:
-        if error.status != _FORBIDDEN:
+        if error.status != HTTPStatus.FORBIDDEN:
             raise
         return f"these credentials may not write a {_POLICY}" if applications else None
     return None
@@ -122,7 +122,7 @@ def unguard(api: WritingApi, target: Target) -> None:
         for kind in (_BINDING, _POLICY):
             api.delete(_ref(kind, target))
     except KubeError as error:
-        if error.status != _FORBIDDEN:  # Then we could not have made it.
+        if error.status != HTTPStatus.FORBIDDEN:  # Then we could not have made it.
             raise
 
 

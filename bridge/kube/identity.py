@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import Any
 
 from bridge.gate.record import Place
@@ -10,8 +11,6 @@ from bridge.kube.api import Api, Ref
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError
 from bridge.plugin.call import Call
-
-_FORBIDDEN = 403
 
 
 def place_of(call: Call, connection: Connection, api: Api | None = None) -> Place:
@@ -22,7 +21,7 @@ def place_of(call: Call, connection: Connection, api: Api | None = None) -> Plac
         try:
             namespace = api.get(Ref("v1", "Namespace", None, "kube-system"))
         except KubeError as error:
-            if error.status != _FORBIDDEN:
+            if error.status != HTTPStatus.FORBIDDEN:
                 raise
             namespace = None
         call.memo[key] = Place(id=namespace["metadata"]["uid"] if namespace else api.server, name=api.server)

@@ -51,7 +51,7 @@ class _Teardown:
         withheld = {} if session.stopping else consent.withheld(unset, plans)
 
         def step(cluster: ClusterConfig, _: Mapping[str, Outcome]) -> Outcome:
-            planned = replace(plans[cluster.name], outputs={})
+            planned = plans[cluster.name]
             if planned.status in ("failed", "skipped") or session.is_gone(cluster):
                 return planned
             if cluster.name in withheld:

@@ -165,14 +165,9 @@ class Operation:
         with ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:
             list(pool.map(plan, reversed(resources)))
 
-    def warn_of_strays(
-        self, survey: Survey, checkpoint: Checkpoint, expected: Collection[str] = ()
-    ) -> list[str]:
-        """The keys of the states that no module has."""
-        unaccounted = survey.unaccounted(checkpoint, expected)
-        for text in unaccounted.values():
+    def warn_of_strays(self, survey: Survey, checkpoint: Checkpoint, expected: Collection[str] = ()) -> None:
+        for text in survey.unaccounted(checkpoint, expected).values():
             self.warn(text)
-        return list(unaccounted)
 
     def remark_on_apps(self, checkpoint: Checkpoint) -> None:
         for text in apps.remarks(self.session, self.cluster, checkpoint.outputs):

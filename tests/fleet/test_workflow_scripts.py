@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ import yaml
 from bridge.toolchain import with_scripts_on_path
 from tests.support.project import Project
 from tests.support.sandbox import run
-from tests.support.web import answering
+from tests.support.web import http_backend
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
@@ -93,23 +92,10 @@ def test_a_merge_request_behind_its_target_is_planned_as_it_would_be_merged(clon
     ],
 )
 def test_a_state_that_could_not_be_saved_leaves_the_job_encrypted_and_is_restored(clone, up, keep):
-    backend = {"state": b"", "is_down": True}
-
-    class Backend(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if backend["state"] else 404)
-            self.end_headers()
-            self.wfile.write(backend["state"])
-
-        def do_POST(self):
-            state = self.rfile.read(int(self.headers["Content-Length"]))
-            backend["state"] = b"" if backend["is_down"] else state
-            self.send_response(403 if backend["is_down"] else 200)
-            self.end_headers()
-
-    with answering(Backend) as address:
+    with http_backend() as (settings, backend):
+        backend["refuses"] = True
         job = clone("job")
-        push(job, {"a": {"source": "./m", "backend": {"http": {"address": f"http://{address}/"}}}})
+        push(job, {"a": {"source": "./m", "backend": settings}})
         assert "UNSAVED_STATE_PASSPHRASE" in bash(job, up).stderr
         assert bash(job, up, **SECRETS).returncode == 1
         assert bash(job, keep, **SECRETS).returncode == 0
@@ -118,7 +104,7 @@ def test_a_state_that_could_not_be_saved_leaves_the_job_encrypted_and_is_restore
 
         laptop = clone("laptop")
         shutil.copy(job.path / "unsaved-state.enc", laptop.path)
-        backend["is_down"] = False
+        backend["refuses"] = False
         (restore,) = re.findall(
             r"^openssl enc -d .*?stacks up$", (ROOT / "docs/ci.md").read_text(), re.M | re.S
         )

@@ -1,8 +1,6 @@
 """The rules of state for one module, each with its refusal and its override. tests/model mixes them."""
 
 import json
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -11,7 +9,7 @@ from bridge.plugin.handler import PartialFailure
 from bridge.values import Secret
 from tests.support.module import Module
 from tests.support.project import Project
-from tests.support.web import answering
+from tests.support.web import http_backend
 
 pytestmark = pytest.mark.slow
 
@@ -23,27 +21,6 @@ key_provider "pbkdf2" "key" {
 method "aes_gcm" "method" { keys = key_provider.pbkdf2.key }
 state { method = method.aes_gcm.method }
 """
-
-
-@contextmanager
-def http_backend():
-    """Yields its settings, and a dict with its `state` and whether it `refuses` writes."""
-    held = {"state": b"", "refuses": False}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if held["state"] else 404)
-            self.end_headers()
-            self.wfile.write(held["state"])
-
-        def do_POST(self):
-            sent = self.rfile.read(int(self.headers["Content-Length"]))
-            held["state"] = held["state"] if held["refuses"] else sent
-            self.send_response(403 if held["refuses"] else 200)
-            self.end_headers()
-
-    with answering(Handler) as address:
-        yield {"http": {"address": f"http://{address}/state", "retry_max": 0}}, held
 
 
 def test_an_older_or_damaged_state_is_refused_on_every_path(module, things):

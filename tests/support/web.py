@@ -2,7 +2,7 @@
 
 import ssl
 from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 
@@ -20,3 +20,24 @@ def answering(handler, certificate=None):
             yield f"127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def http_backend():
+    """For tofu. Yields its settings, and a dict with its `state` and whether it `refuses` writes."""
+    held = {"state": b"", "refuses": False}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if held["state"] else 404)
+            self.end_headers()
+            self.wfile.write(held["state"])
+
+        def do_POST(self):
+            sent = self.rfile.read(int(self.headers["Content-Length"]))
+            held["state"] = held["state"] if held["refuses"] else sent
+            self.send_response(403 if held["refuses"] else 200)
+            self.end_headers()
+
+    with answering(Handler) as address:
+        yield {"http": {"address": f"http://{address}/state", "retry_max": 0}}, held
