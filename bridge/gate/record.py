@@ -1,6 +1,7 @@
 """What is kept beside each module's state, for any checkout to read. It holds no secret in clear."""
 
 import json
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Literal, TypeVar
@@ -88,8 +89,15 @@ def record_of(store: Blobs, state_key: str) -> ModuleRecord | None:
 
 def records_under(store: Blobs, folder: str) -> dict[str, ModuleRecord]:
     """By state key, for a project or for `PROJECT/CLUSTER`."""
-    names = (each.removeprefix("terraform/") for each in store.keys(f"terraform/{folder}"))
-    keys = [each.removesuffix(RECORD) for each in names if each.endswith(RECORD)]
+    return records_among(store, names_under(store, folder))
+
+
+def names_under(store: Blobs, folder: str) -> set[str]:
+    return {each.removeprefix("terraform/") for each in store.keys(f"terraform/{folder}")}
+
+
+def records_among(store: Blobs, names: Iterable[str]) -> dict[str, ModuleRecord]:
+    keys = [each.removesuffix(RECORD) for each in sorted(names) if each.endswith(RECORD)]
     with ThreadPoolExecutor(_AT_A_TIME) as pool:
         found = pool.map(lambda key: record_of(store, key), keys)
         return {key: record for key, record in zip(keys, found, strict=True) if record}

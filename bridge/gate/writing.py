@@ -65,7 +65,7 @@ class Writing(Admitted):
         return world.after(self.spec, self.state, self._world, self._here | self._clusters, self.call.environ)
 
     def _save(self, unfinished: Intent | None = None, *, released: bool = False) -> None:
-        now, state, store = datetime.now(UTC), self.state, self.runner.store
+        now, state = datetime.now(UTC), self.state
         record = ModuleRecord(
             urn=self.call.urn,
             # Later than the last, whatever this machine's clock says.
@@ -80,12 +80,16 @@ class Writing(Admitted):
             unfinished=unfinished,
             released=released,
         )
+        self._write(record)
+        if released:
+            self.runner.store.write(f"terraform/{self.spec.state_key}{SEALED_INPUTS}", b"")
+
+    def _write(self, record: ModuleRecord) -> None:
+        store, folder = self.runner.store, self.runner.folder
         text = record.model_dump_json(indent=2, exclude_none=True)
         store.write(f"terraform/{self.spec.state_key}{RECORD}", f"{text}\n".encode())
-        self.record, folder = record, self.runner.folder
+        self.record = record
         folder.remember("record", (folder.recall("record") or {}) | {store.url: json.loads(text)})
-        if released:
-            store.write(f"terraform/{self.spec.state_key}{SEALED_INPUTS}", b"")
 
     def _keep_inputs(self) -> None:
         """With these the module can be destroyed although Pulumi never came to record it."""
@@ -129,7 +133,5 @@ class Writing(Admitted):
         if self.record and self.unfinished:
             # Nothing else of the record may change: this run's plan has yet to be approved.
             rescued = self.unfinished.model_copy(update={"creating": {}, "unsaved": ""})
-            self.record = self.record.model_copy(update={"unfinished": rescued})
-            key = f"terraform/{self.spec.state_key}{RECORD}"
-            self.runner.store.write(key, self.record.model_dump_json(indent=2, exclude_none=True).encode())
+            self._write(self.record.model_copy(update={"unfinished": rescued}))
         unsaved.file.unlink()

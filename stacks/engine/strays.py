@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.gate import sealing
-from bridge.gate.record import RECORD, SEALED_INPUTS, ModuleRecord, records_under
+from bridge.gate.record import RECORD, SEALED_INPUTS, ModuleRecord, names_under, records_among
 from bridge.terraform.blobs import Blobs
 from bridge.terraform.state import Damaged, State
 from stacks.engine.checkpoint import Checkpoint
@@ -25,12 +25,12 @@ class Survey:
 
     @classmethod
     def of(cls, store: Blobs, project: str, stack: str) -> "Survey":
-        names = {each.removeprefix("terraform/") for each in store.keys(f"terraform/{project}/{stack}")}
+        names = names_under(store, f"{project}/{stack}")
         states = (
             each.removesuffix(store.state_suffix) for each in names if each.endswith(store.state_suffix)
         )
-        records = records_under(store, f"{project}/{stack}") if names else {}
-        return cls(store, records, sorted(key for key in states if key + RECORD not in names))
+        unrecorded = sorted(key for key in states if key + RECORD not in names)
+        return cls(store, records_among(store, names), unrecorded)
 
     def strays(self, checkpoint: Checkpoint) -> dict[str, ModuleRecord]:
         """Oldest first."""
