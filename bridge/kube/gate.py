@@ -1,4 +1,4 @@
-"""The one way from a resource's handler to its clusters. It keeps rules 1, 2 and 7 of `bridge.gate`."""
+"""The one way from a handler or a command to a cluster. It keeps rules 1, 2 and 7 of `bridge.gate`."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -38,15 +38,17 @@ class Publisher:
 
     def spare_ignored_drift(self) -> None:
         """For a repair: from here on, the live value is the wanted one wherever drift is ignored."""
+        if not (self._online and self._call.options.ignore_drift):
+            return
         is_ignored, entries = drift.ignoring(self._call.options.ignore_drift), []
-        for entry in self.edition.entries if self._online and self._call.options.ignore_drift else ():
+        for entry in self.edition.entries:
             path = f"{self._call.label}.{entry.ref}"
             if live := self._live(entry):
                 manifest = drift.sparing(live, entry.manifest, path, is_ignored)
                 entries.append(entry.model_copy(update={"manifest": manifest}))
             elif not is_ignored(path):
                 entries.append(entry)
-        self._entries = tuple(entries) or self._entries
+        self._entries = tuple(entries)
 
     def plan(self) -> list[Change]:
         """Raises Refused if a guard objects. It writes nothing."""

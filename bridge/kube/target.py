@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from bridge.changes import Record
@@ -19,7 +18,6 @@ Side = Literal["cluster", "engine"]
 """The cluster that runs the workloads, or the one that runs the engine. They differ for a spoke."""
 OWN = "cluster"
 A = TypeVar("A", bound=Api, covariant=True)
-B = TypeVar("B", bound=Api)
 
 
 class HelmRelease(Record):
@@ -96,18 +94,11 @@ class Target(Record):
 
 @dataclass(frozen=True)
 class Clusters(Generic[A]):
-    """The API servers of a target. None is contacted before it is used."""
+    """The API servers of a target. None is contacted before it is used. A `Gate` hands them out."""
 
     target: Target
     connect: Callable[[str, Connection], A]
     """Takes one of `Target.connections`."""
-
-    @staticmethod
-    def through(
-        kind: type[B], target: Target, environ: Mapping[str, str], project_dir: Path
-    ) -> "Clusters[B]":
-        """For commands. A resource's handler goes through `Gate`."""
-        return Clusters(target, lambda _, connection: kind(connection, environ, project_dir))
 
     @cached_property
     def cluster(self) -> A:

@@ -13,7 +13,7 @@ from stacks.cli.running import session_for
 from stacks.config import ClusterConfig
 from stacks.contract.chain import Chain, Trail
 from stacks.contract.forecast import module_outputs
-from stacks.contract.live import Published
+from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import apps
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
@@ -41,12 +41,12 @@ def command(chosen: options.Selection) -> int:
     with session_for(chosen) as session:
 
         def follow(cluster: ClusterConfig, _: object) -> Outcome:
-            outputs = session.outputs(cluster)
-            chain = Chain(Published.of(outputs, session.stack(cluster).environ, session.config.dir))
+            checkpoint = Checkpoint() if session.is_gone(cluster) else session.stack(cluster).checkpoint()
+            chain = Chain(apps.published(session, cluster, checkpoint))
             status = found[cluster.name] = _Status(
-                list(chain.trails(_module_outputs(session, cluster))), chain.app_problems()
+                list(chain.trails(_module_outputs(session, cluster, checkpoint))), chain.app_problems()
             )
-            remarks = apps.remarks(session, cluster, outputs)
+            remarks = apps.remarks(session, cluster, checkpoint)
             for text in remarks:
                 session.say(cluster.name, text, "warning")
             return Outcome(
@@ -69,9 +69,9 @@ def command(chosen: options.Selection) -> int:
     return result.exit_status
 
 
-def _module_outputs(session: Session, cluster: ClusterConfig) -> dict[Keys, Any]:
+def _module_outputs(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> dict[Keys, Any]:
     try:
-        return module_outputs(session.config, cluster, session.lock, session.stack(cluster).checkpoint())
+        return module_outputs(session.config, cluster, session.lock, checkpoint)
     except BridgeError as error:
         # stacks.yaml may be ahead of the state, and refer to an output that no module has yet.
         session.say(cluster.name, f"starting from the published values, because: {error}", "warning")

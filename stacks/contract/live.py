@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import yaml
 
 from bridge.kube import argocd, durable, ownership
-from bridge.kube.api import Api, Manifest, Ref, WritingApi
-from bridge.kube.target import ARGO, FLUX, Clusters, HelmRelease, Looking
+from bridge.kube.api import Manifest, Ref
+from bridge.kube.gate import Gate
+from bridge.kube.target import ARGO, FLUX, HelmRelease, Looking
 from bridge.kube.waiting import Deadline
+from bridge.plugin.call import Call
+from bridge.plugin.handler import Properties, Stored
 from components.gitops.whereabouts import Whereabouts
 from gitops.model import Document
 from stacks.contract.documents import dig, maps
@@ -21,13 +23,17 @@ from stacks.contract.documents import dig, maps
 class Published:
     where: Whereabouts
     values: Document
-    clusters: Looking
+    gate: Gate
 
     @classmethod
-    def of(cls, stack_outputs: Mapping[str, Any], environ: Mapping[str, str], project_dir: Path) -> Self:
+    def of(cls, stack_outputs: Mapping[str, Any], call: Call, publication_outputs: Properties) -> Self:
         where = Whereabouts.parse(stack_outputs["gitops"])
-        clusters = Clusters.through(Api, where, environ, project_dir)
-        return cls(where, yaml.safe_load(stack_outputs["values"]), clusters)
+        gate = Gate(call, Stored({}, publication_outputs), where)
+        return cls(where, yaml.safe_load(stack_outputs["values"]), gate)
+
+    @cached_property
+    def clusters(self) -> Looking:
+        return self.gate.look(self.where)
 
     @cached_property
     def deployed(self) -> list[HelmRelease]:
@@ -40,6 +46,11 @@ class Published:
 
     def deployer(self, release: HelmRelease) -> Manifest | None:
         return self.clusters.engine.get(self.where.deployer(release))
+
+    def keep_data(self) -> None:
+        """The apps make volume claims between our runs."""
+        if not self.gate.is_anothers(self.where, unmarked_is_ours=True):
+            ownership.mark_data(self.gate.enter(self.where), self.where.releases)
 
     def remarks(self) -> Iterator[str]:
         """What runs, or is kept, although the configuration no longer has it."""
@@ -112,20 +123,17 @@ def same(ours: Any, theirs: Any) -> bool:
 
 
 def wait_for_apps(
-    stack_outputs: Mapping[str, Any],
+    published: Published,
     *,
-    environ: Mapping[str, str],
-    project_dir: Path,
     timeout: float,
     healthy: bool = False,
     progress: Callable[[str], None] = lambda text: None,
     stopping: Callable[[], bool] = lambda: False,
 ) -> None:
     """Until every app has synced the published values, and is healthy if asked. Raises Blocked if late."""
-    published = Published.of(stack_outputs, environ, project_dir)
     if not published.where.connection or not published.deployed:
         return
-    writing = Clusters.through(WritingApi, published.where, environ, project_dir)
+    writing = published.gate.enter(published.where)
     if published.where.route == "git":
         argocd.refresh(writing.engine, published.root)
 
@@ -135,7 +143,7 @@ def wait_for_apps(
         if any(lags):
             yield from root_errors(published)
             # A sync may be waiting for us to keep a volume claim that it would prune.
-            ownership.mark_data(writing, published.deployed)
+            published.keep_data()
         if any(lags) and published.where.route == "configMap":
             # After a generator has failed once, as it does while its pod starts, Argo CD waits 3 minutes.
             argocd.refresh(writing.engine, published.root._replace(kind="ApplicationSet"))

@@ -12,6 +12,7 @@ from bridge.plugin.wire import from_plain
 from bridge.values import decode, reveal
 
 MODULE = type_token("TerraformModule")
+PUBLICATION = type_token("Publication")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Resource:
         """Needs a checkpoint that was read with its secrets."""
         return Stored(from_plain(self.record.get("inputs", {})), from_plain(self.record.get("outputs", {})))
 
+    @property
+    def plain_outputs(self) -> dict[str, str]:
+        return {name: each for name, each in self.record.get("outputs", {}).items() if isinstance(each, str)}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -73,6 +78,10 @@ class Checkpoint:
     @property
     def modules(self) -> dict[str, Resource]:
         return {each.label: each for each in self.resources if each.is_module}
+
+    @property
+    def publication(self) -> Resource | None:
+        return next((each for each in self.resources if each.record["type"] == PUBLICATION), None)
 
     @property
     def state_keys(self) -> set[str]:

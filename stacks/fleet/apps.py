@@ -3,39 +3,50 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from bridge.errors import BridgeError
+from bridge.plugin.call import Call
 from stacks.config import ClusterConfig
+from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
 
+if TYPE_CHECKING:
+    from stacks.contract.live import Published
 
-def remarks(session: Session, cluster: ClusterConfig, outputs: Mapping[str, Any]) -> list[str]:
-    """`outputs` are those of the last `up`."""
-    if not _has_engine(outputs) or session.options.cloud_only:
-        return []
+
+def published(
+    session: Session, cluster: ClusterConfig, checkpoint: Checkpoint, *, may_write: bool = False
+) -> "Published":
     from stacks.contract.live import Published  # Slow to import.
 
+    if (publication := checkpoint.publication) is None or "handoff" not in checkpoint.outputs:
+        raise BridgeError(f"{cluster.name} has no handoff yet. Run `stacks up {cluster.name}` first.")
+    environ, listen = session.stack(cluster).environ, partial(session.reporter.event, cluster.name)
+    call = Call(publication.urn, session.config.dir, environ, listen, preview=not may_write)
+    call.options = session.options
+    return Published.of(checkpoint.outputs, call, publication.plain_outputs)
+
+
+def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> list[str]:
+    if not _has_engine(session, checkpoint.outputs):
+        return []
     try:
-        return list(Published.of(outputs, session.stack(cluster).environ, session.config.dir).remarks())
+        return list(published(session, cluster, checkpoint).remarks())
     except BridgeError as error:
         return [f"could not look for Applications that the configuration no longer has: {error}"]
 
 
 def looked_after(session: Session, cluster: ClusterConfig, outcome: Outcome) -> Outcome:
-    """After an `up`, also one that changed nothing: the apps may have made volume claims since."""
-    if not _has_engine(outcome.outputs) or session.options.cloud_only:
+    """After an `up`, also one that changed nothing."""
+    if not _has_engine(session, outcome.outputs):
         return outcome
-    from bridge.kube import ownership
-    from bridge.kube.api import WritingApi
-    from bridge.kube.target import Clusters
-    from components.gitops.whereabouts import Whereabouts
-
-    where, environ = Whereabouts.parse(outcome.outputs["gitops"]), session.stack(cluster).environ
     try:
-        ownership.mark_data(Clusters.through(WritingApi, where, environ, session.config.dir), where.releases)
-        found = remarks(session, cluster, outcome.outputs)
+        handoff = published(session, cluster, session.stack(cluster).checkpoint(), may_write=True)
+        handoff.keep_data()
+        found = list(handoff.remarks())
     except BridgeError as error:
         found = [f"could not look after its apps: {error}"]
     for text in found:
@@ -43,6 +54,7 @@ def looked_after(session: Session, cluster: ClusterConfig, outcome: Outcome) -> 
     return replace(outcome, warnings=list(dict.fromkeys([*outcome.warnings, *found])))
 
 
-def _has_engine(outputs: Mapping[str, Any]) -> bool:
+def _has_engine(session: Session, outputs: Mapping[str, Any]) -> bool:
     where = json.loads(outputs.get("gitops") or "{}")
-    return bool(where.get("connection") and where["engine"] != "none" and outputs.get("values"))
+    can_look = where.get("connection") and not session.options.cloud_only
+    return bool(can_look and where["engine"] != "none" and outputs.get("values"))

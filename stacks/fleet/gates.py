@@ -14,6 +14,7 @@ from bridge.values import Secret, reveal
 from stacks import web
 from stacks.config import ClusterConfig
 from stacks.config.rollout import HealthCheck
+from stacks.fleet import apps
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
 
@@ -37,7 +38,7 @@ class Gates:
             return outcome
         try:
             if self.wait or ends_wave:
-                self._wait_for_apps(session, cluster, outcome.outputs, healthy=ends_wave)
+                self._wait_for_apps(session, cluster, healthy=ends_wave)
             gate = "healthChecks"
             if cluster.health_checks:
                 _wait_for_health(session, cluster, outcome.outputs)
@@ -45,15 +46,11 @@ class Gates:
             return replace(outcome, status="failed", message=str(error), outputs={}, failed_in=[gate])
         return outcome
 
-    def _wait_for_apps(
-        self, session: Session, cluster: ClusterConfig, outputs: Mapping[str, Any], *, healthy: bool
-    ) -> None:
+    def _wait_for_apps(self, session: Session, cluster: ClusterConfig, *, healthy: bool) -> None:
         from stacks.contract.live import wait_for_apps  # Slow to import.
 
         wait_for_apps(
-            outputs,
-            environ=session.stack(cluster).environ,
-            project_dir=session.config.dir,
+            apps.published(session, cluster, session.stack(cluster).checkpoint(), may_write=True),
             timeout=self.timeout,
             healthy=healthy,
             progress=partial(session.say, cluster.name),

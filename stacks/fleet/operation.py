@@ -170,7 +170,7 @@ class Operation:
             self.warn(text)
 
     def remark_on_apps(self, checkpoint: Checkpoint) -> None:
-        for text in apps.remarks(self.session, self.cluster, checkpoint.outputs):
+        for text in apps.remarks(self.session, self.cluster, checkpoint):
             self.warn(text)
 
     def program(self, upstream: Mapping[str, Outcome]) -> Callable[[], None]:

@@ -5,7 +5,7 @@ Pulumi's SDK still orders the registrations. test_cli.py runs the same things un
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from components.parts import Addon, Chart
 from gitops import CHART_OF_CHARTS
 from gitops.plan import Plan, Release
 from stacks.contract.dry_run import dry_run
+from stacks.contract.live import Published
 from stacks.sandbox import StandIn
 from stacks.sandbox.stand_ins import ServiceAccount
 from tests.support.sandbox import Kube, wait_for
@@ -79,6 +80,7 @@ class Deployment(pulumi.runtime.Mocks):
     connection: Connection | None = None
     leftovers: list[str] | None = None
     project: str = "test"
+    ignore_drift: tuple[str, ...] = ()
 
     def addon(self, name: str = "controller", role: str = ROLE, wave: int = 0, **more: Any) -> Addon:
         values = {"serviceAccount": {"name": name, "annotations": {ROLE_ANNOTATION: role}}}
@@ -121,6 +123,12 @@ class Deployment(pulumi.runtime.Mocks):
     def outputs(self) -> dict[str, str]:
         published = self.state[f"{self.name}.handoff"][1].outputs
         return {"handoff": published["handoff"], "values": published["values"], "gitops": self.whereabouts}
+
+    def live(self) -> Published:
+        """The handoff, as a command finds it again."""
+        name = f"{self.name}.handoff"
+        call = replace(self._call("Publication", name), preview=False)
+        return Published.of(self.outputs, call, self.state[name][1].outputs)
 
     def account(self, name: str = "controller") -> dict[str, Any] | None:
         return self.kube.get("serviceaccount", name, self.name)
@@ -185,13 +193,15 @@ class Deployment(pulumi.runtime.Mocks):
         return [change for event in self.events if event.kind == kind for change in event.changes]
 
     def _call(self, kind: str, name: str) -> Call:
-        return Call(
+        call = Call(
             urn=f"urn:pulumi:{self.name}::{self.project}::gitops-bridge:index:{kind}::{name}",
             project_dir=Path.cwd(),
             environ={**self.kube.sandbox.environ(os.environ), **self._options},
             listener=self.events.append,
             preview=self._preview,
         )
+        call.options = call.options.model_copy(update={"ignore_drift": self.ignore_drift})
+        return call
 
 
 def actions(changes: list[Change]) -> dict[str, str]:

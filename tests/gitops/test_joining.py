@@ -7,7 +7,6 @@ import pytest
 
 from bridge.errors import Refused
 from stacks.contract.chain import Chain
-from stacks.contract.live import Published
 from tests.gitops.harness import ROLE, Deployment, actions, serve_charts
 from tests.support.sandbox import Kube, wait_for
 
@@ -101,7 +100,7 @@ def test_the_built_in_name_is_kept_and_the_teams_applications_with_it(joining, i
     assert list(before) == ["in-cluster-shop"]
 
 
-def test_the_teams_own_secret_gets_no_second_and_our_apps_still_follow_the_handoff(joining, tmp_path):
+def test_the_teams_own_secret_gets_no_second_and_our_apps_still_follow_the_handoff(joining):
     kube = joining.kube
     theirs = add_cluster_secret(kube, "prod-eu")
     add_application_set(kube)
@@ -119,7 +118,7 @@ def test_the_teams_own_secret_gets_no_second_and_our_apps_still_follow_the_hando
     assert joining.refresh() == []
     assert (teams_apps(kube), kube.get("secret", "theirs", "argocd")) == (before, theirs)
     kube.delete("secret", "theirs", "argocd")
-    trails = Chain(Published.of(joining.outputs, kube.environ, tmp_path)).trails()
+    trails = Chain(joining.live()).trails()
     assert [each.path for each in trails if each.broken] == []
 
 

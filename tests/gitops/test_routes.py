@@ -18,7 +18,7 @@ import pytest
 from bridge.kube.errors import Blocked
 from components.gitops import AppSettings
 from stacks.contract.chain import Chain
-from stacks.contract.live import Published, wait_for_apps
+from stacks.contract.live import wait_for_apps
 from tests.gitops.harness import ROLE, ROLE_ANNOTATION
 from tests.support.sandbox import push, wait_for
 
@@ -28,28 +28,28 @@ NEW_ROLE = f"{ROLE}-2"
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait(deployment, tmp_path, timeout=180):
-    wait_for_apps(deployment.outputs, environ=deployment.kube.environ, project_dir=tmp_path, timeout=timeout)
+def wait(deployment, timeout=180):
+    wait_for_apps(deployment.live(), timeout=timeout)
 
 
 def role_of(deployment):
     return deployment.account()["metadata"]["annotations"][ROLE_ANNOTATION]
 
 
-def breaks(deployment, tmp_path):
-    chain = Chain(Published.of(deployment.outputs, deployment.kube.environ, tmp_path))
+def breaks(deployment):
+    chain = Chain(deployment.live())
     return {each.path: (each.broken.stage, each.broken.problem) for each in chain.trails() if each.broken}
 
 
-def test_the_secret_route_and_where_its_chain_breaks(deployment, tmp_path):
+def test_the_secret_route_and_where_its_chain_breaks(deployment):
     kube, name = deployment.kube, deployment.name
     for role in (ROLE, NEW_ROLE):
         deployment.up(addons=[deployment.addon(role=role, values={"account": "012345678901", "big": 10**22})])
-        wait(deployment, tmp_path)
+        wait(deployment)
         assert role_of(deployment) == role
     received = json.loads(kube.get("configmap", "controller-values", name)["data"]["values.json"])
     assert received["account"] == "012345678901"
-    assert breaks(deployment, tmp_path) == {}
+    assert breaks(deployment) == {}
 
     # With the engine out of the way, each link can be broken in turn, from the last to the first.
     for kind in ("applicationset", "application"):
@@ -64,14 +64,14 @@ def test_the_secret_route_and_where_its_chain_breaks(deployment, tmp_path):
     }
     for stage, command in damage.items():
         kube.kubectl(*command)
-        assert breaks(deployment, tmp_path)["addons.controller.roleArn"][0] == stage
+        assert breaks(deployment)["addons.controller.roleArn"][0] == stage
     with pytest.raises(
         Blocked, match=rf"(?s)other values than the handoff.*ApplicationSet {name}-root does not"
     ):
-        wait(deployment, tmp_path, timeout=0.1)
+        wait(deployment, timeout=0.1)
 
 
-def test_the_git_route(deployment, tmp_path):
+def test_the_git_route(deployment):
     def up(*addons):
         deployment.up(gitops=deployment.settings(route="git"), addons=addons)
 
@@ -83,12 +83,12 @@ def test_the_git_route(deployment, tmp_path):
 
     up(deployment.addon())
     push_values()
-    wait(deployment, tmp_path)
+    wait(deployment)
 
     up(deployment.addon(role=NEW_ROLE))
-    assert breaks(deployment, tmp_path)["addons.controller.roleArn"][0] == "Application"
+    assert breaks(deployment)["addons.controller.roleArn"][0] == "Application"
     push_values()
-    wait(deployment, tmp_path)
+    wait(deployment)
     assert role_of(deployment) == NEW_ROLE
 
     up()
@@ -128,7 +128,7 @@ def test_the_config_map_route(deployment, tmp_path):
         try:
             wait_for(lambda: status_for(token) == 200)
             assert status_for("wrong") == 403
-            wait(deployment, tmp_path)
+            wait(deployment)
             uid = deployment.wait_for_role()
 
             config_map = ("configmap", f"{deployment.name}-handoff", "-n", "argocd")
@@ -140,7 +140,7 @@ def test_the_config_map_route(deployment, tmp_path):
             assert status_for(token) == 500
             deployment.refresh()
             deployment.up(gitops=gitops, addons=[deployment.addon()])
-            wait(deployment, tmp_path)
+            wait(deployment)
             assert deployment.wait_for_role() == uid
         finally:
             server.terminate()

@@ -1,13 +1,13 @@
 """The rules of state in a cluster, under the real Argo CD."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from bridge.errors import Refused
+from bridge.gate.record import Place, World
 from bridge.plugin.handler import Stored
-from stacks.contract.live import Published
+from stacks.contract.live import wait_for_apps
 from tests.gitops.harness import Deployment, actions
 from tests.support.sandbox import push, wait_for
 
@@ -30,7 +30,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 
 
 def remarks(deployment):
-    return " ".join(Published.of(deployment.outputs, deployment.kube.environ, Path.cwd()).remarks())
+    return " ".join(deployment.live().remarks())
 
 
 def test_a_claim_outlives_an_edit_and_its_app_unless_the_user_says_otherwise(deployment):
@@ -71,6 +71,7 @@ def test_a_claim_outlives_an_edit_and_its_app_unless_the_user_says_otherwise(dep
     # The chart gave this one sync options of its own, so its prune is refused until a run has seen that.
     up("third")
     wait_for(lambda: "outlives" in str(deployment.application("shop")["status"]["operationState"]))
+    wait_for_apps(deployment.live(), timeout=180)
     assert actions(deployment.up())[f"app.shop/PersistentVolumeClaim/{name}/second"] == "forget"
     assert kube.get("configmap", "settings", name) is None
     assert is_there("first")
@@ -119,6 +120,29 @@ def test_what_release_1_published_gains_its_records_and_nothing_else(deployment)
         deployment.kube.get(*anchor, "argocd")["metadata"]["annotations"]["gitops-bridge/project"] == "test"
     )
     assert all("world" in old.outputs for _, old in deployment.state.values())
+
+
+def test_a_command_writes_to_no_other_cluster_than_the_recorded_one(deployment):
+    deployment.up(gitops=deployment.settings(root_app=False))
+    deployment.live().keep_data()
+
+    elsewhere = World(places={"cluster": Place(id="another-uid", name="https://prod.example.com")})
+    deployment.state[f"{deployment.name}.handoff"][1].outputs["world"] = elsewhere.model_dump_json()
+    with pytest.raises(Refused, match=r"prod\.example\.com"):
+        deployment.live().keep_data()
+
+
+def test_a_repair_makes_nothing_again_whose_loss_is_ignored(deployment):
+    settings, kube = deployment.settings(root_app=False), deployment.kube
+    deployment.up(gitops=settings)
+    kube.kubectl(
+        "delete", "configmap,secret", "-n", "argocd", "-l", f"gitops-bridge/cluster={deployment.name}"
+    )
+    assert deployment.refresh()
+
+    deployment.ignore_drift = ("handoff",)
+    assert deployment.up(gitops=settings) == []
+    assert kube.get("configmap", f"{deployment.name}-handoff", "argocd") is None
 
 
 def test_an_application_that_the_configuration_lacks_is_reported(deployment):
