@@ -142,4 +142,6 @@ class Oracle:
         unsaved = {each for file in self._unsaved() for each in held_in(file)}
         lost = self.world.objects() - holders.keys() - unsaved - self.reported
         assert not lost, f"rules 2, 3 and 4: {lost} is in no state, and was never reported"
-        assert not deleted & holders.keys(), f"rule 7: {deleted & holders.keys()} was another module's too"
+        nobodys = {each.stem for each in self.world.state_files() if self.world.was_destroyed(each)}
+        shared = {each for each in deleted if set(holders.get(each, ())) - nobodys}
+        assert not shared, f"rule 7: {shared} was another module's too"
