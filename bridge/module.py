@@ -104,6 +104,7 @@ class TerraformModule(pulumi.CustomResource):
             store=defaults.store.stored(),
             backend=dict(backend or {}),
             backend_config=dict(backend_config or {}),
+            encryption=defaults.store.encryption.key if defaults.store.encryption and not root else None,
             root=root,
             workspace=workspace,
             allow_empty_state=allow_empty_state,

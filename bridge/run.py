@@ -46,6 +46,8 @@ class RunOptions(Record):
     """Go on although a state or an object is another's."""
     forget_shared: bool = False
     """Forget, in place of deleting, a resource that another module's state also holds."""
+    durable_folders: tuple[str, ...] | None = None
+    """In a pod: the only folders in which a state lasts."""
     adopt_only: bool = False
     """Record the modules that have a state but are unknown to Pulumi, and change nothing."""
 
@@ -114,7 +116,7 @@ class RunFolder:
 def run_options(environ: Mapping[str, str]) -> RunOptions:
     if folder := RunFolder.named_in(environ):
         return folder.options()
-    scalars = RunOptions.model_fields.keys() - {"approval", "ignore_drift"}
+    scalars = RunOptions.model_fields.keys() - {"approval", "ignore_drift", "durable_folders"}
     names = {name: f"STACKS_{name.upper()}" for name in scalars}
     return RunOptions.model_validate({name: environ[key] for name, key in names.items() if key in environ})
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from bridge.changes import Change
+from bridge.changes import Attribute, Change
 from bridge.errors import Refused
 from bridge.gate import forward, intent, losses, owner, world
 from bridge.gate.forward import Unsaved, Version
@@ -14,6 +14,7 @@ from bridge.gate.record import Intent, ModuleRecord, Place, World, record_of, re
 from bridge.plugin.call import Call, name_in
 from bridge.plugin.handler import Stored
 from bridge.run import SANDBOX_VARIABLE
+from bridge.terraform import encryption
 from bridge.terraform.configuration import Additions
 from bridge.terraform.plan import Plan
 from bridge.terraform.runner import Runner
@@ -34,6 +35,7 @@ class Admitted:
         self.result = Result.from_outputs(old.outputs) if old else Result()
         """Both as Pulumi has them."""
         self.call.hide(secret_texts(self.result.outputs) | (self.applied.secrets if self.applied else set()))
+        runner.earlier_key = (self.applied or self.spec).encryption or encryption.CLEAR
         self.record = record_of(runner.store, self.spec.state_key)
         self.state = State({})
         self.shared: dict[str, str] = {}
@@ -56,16 +58,17 @@ class Admitted:
         with Runner.open(call, spec) as runner:
             module = cls(runner, old)
             record = module.record
-            if not record or record.unfinished or record.released or Unsaved.in_folder(runner.folder):
+            if not record or record.unfinished or record.released or Unsaved.left_by(runner):
                 return False
             try:
-                state = runner.state()
+                state = runner.saved_state() or runner.state()
             except Damaged:
                 return False
             versions = {each[:2] for each in module._versions_seen()}
             same_side = record.world.sandbox == (SANDBOX_VARIABLE in call.environ)
             same_safeguards = (record.protect, record.on_delete) == (spec.protect, spec.on_delete)
-            return same_side and same_safeguards and versions == {(state.lineage, state.serial)}
+            is_as_saved = versions == {(state.lineage, state.serial)} and not module.changed_key()
+            return same_side and same_safeguards and is_as_saved
 
     @property
     def unfinished(self) -> Intent | None:
@@ -92,13 +95,25 @@ class Admitted:
         return [
             *losses.weakened(self.call.label, self.safeguards, self.spec),
             *losses.changed_hooks(self.call.label, self.applied, self.spec),
+            *losses.moved_branches(self.call.label, self.applied, self.spec),
         ]
+
+    def changed_key(self) -> list[Change]:
+        """After the state was read: whether it must be written again, to be encrypted as it is to be."""
+        spec, before = self.spec, self.runner.earlier_key
+        after = spec.encryption or encryption.CLEAR
+        if spec.in_store and not (before or after) and encryption.is_asked_for(self.call.environ):
+            after = encryption.VARIABLE
+        if before is None or before == after:
+            return []
+        key = Attribute(path="key", before=encryption.describe(before), after=encryption.describe(after))
+        return [Change(module=self.call.label, address="encryption", action="update", attributes=(key,))]
 
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
         """Refuses one that was made in another world."""
         self._clusters = world.arrive_in_clusters(self.call, self.spec, self.applied, self.state, self._world)
-        keys = world.probed(self.spec, self.state, self.runner.folder.sources, self._other_worlds)
-        probing = replace(additions, files={**additions.files, **world.probes(keys)})
+        keys = world.probed(self.spec, self.state, self.runner.folder.module_dir, self._other_worlds)
+        probing = replace(additions, questions=world.probes(keys))
         try:
             plan = self.runner.plan(probing, unread_if_empty=unread_if_empty)
         except TofuError as error:
@@ -128,7 +143,7 @@ class Admitted:
         self.call.propose(changes)
 
     def _admit(self) -> None:
-        spec, unsaved = self.spec, Unsaved.in_folder(self.runner.folder)
+        spec, unsaved = self.spec, Unsaved.left_by(self.runner)
         self.state = self._read_state(unsaved)
         rescued = self._can_rescue(unsaved)
         if not self._options.accept_new_world:
@@ -144,6 +159,8 @@ class Admitted:
         if unsaved and rescued:
             self._rescue(unsaved)
         self._account_for_the_last_run(None if rescued else unsaved, rescued=rescued)
+        if spec.root and self._options.durable_folders is not None:
+            forward.refuse_a_fleeting_state(self.runner, self._options.durable_folders)
         if self.applied is None and spec.root and not (self._live_record or self._options.adopt_only):
             owner.refuse_a_doubtful_root(spec, self.state)
 

@@ -1,6 +1,6 @@
 """Rule 3: a state only moves forward."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 from bridge.errors import Refused
 from bridge.gate.record import ModuleRecord
-from bridge.terraform.folder import WorkFolder
+from bridge.terraform.runner import Runner
 from bridge.terraform.state import Damaged, State
 
+FLEETING = "would die with this pod. Keep it in s3://, azblob:// or gs://, or on a PersistentVolumeClaim."
 GO_ON = "To go on with what is there now, pass --accept-lost-state."
 
 
@@ -39,16 +40,24 @@ def refuse_a_step_back(state: State, seen: Iterable[Version]) -> None:
             )
 
 
+def refuse_a_fleeting_state(runner: Runner, durable_folders: Iterable[str]) -> None:
+    backend = runner.backend_in_use
+    file = backend.file(runner.spec.workspace).resolve() if backend.type == "local" else None
+    if backend.type == "inmem" or (file and not any(map(file.is_relative_to, durable_folders))):
+        raise Refused(f"its state {FLEETING}")
+
+
 @dataclass(frozen=True)
 class Unsaved:
     """The file that tofu leaves when it cannot write to the backend. It is the only record."""
 
     file: Path
+    decrypted: Callable[[Path], State]
 
     @classmethod
-    def in_folder(cls, folder: WorkFolder) -> Self | None:
-        file = folder.cwd / "errored.tfstate"
-        return cls(file) if file.exists() else None
+    def left_by(cls, runner: Runner) -> Self | None:
+        file = runner.folder.unsaved_file
+        return cls(file, runner.decrypted) if file.exists() else None
 
     @property
     def digest(self) -> str:
@@ -56,12 +65,12 @@ class Unsaved:
 
     @cached_property
     def state(self) -> State | None:
-        """None if the disk had no room for it either, or if it is encrypted."""
+        """None if the disk had no room for it either."""
         try:
             state = State.saved(self.file.read_bytes(), self.file)
         except Damaged:
             return None
-        return state if state.document and not state.is_encrypted else None
+        return self.decrypted(self.file) if state.is_encrypted else state if state.document else None
 
     def grew_from(self, saved: State, record: ModuleRecord | None, own_run: str | None) -> bool:
         """Tofu saves as it goes, so `saved` may be any version from the run's first to its last."""

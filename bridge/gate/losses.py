@@ -43,6 +43,16 @@ def changed_hooks(module: str, applied: Spec | None, spec: Spec) -> Iterator[Cha
             )
 
 
+def moved_branches(module: str, applied: Spec | None, spec: Spec) -> Iterator[Change]:
+    before = applied.interface.get("commits", {}) if applied else {}
+    for key, now in spec.interface.get("commits", {}).items():
+        if (was := before.get(key)) and was["source"] == now["source"] and was["id"] != now["id"]:
+            calls = key.split(".")[not spec.root :]
+            address = "".join(f"module.{each}." for each in calls if each) + "source"
+            commit = Attribute(path="commit", before=was["id"][:12], after=now["id"][:12])
+            yield Change(module=module, address=address, action="update", attributes=(commit,))
+
+
 def due_hooks(module: str, spec: Spec, names: Iterable[str]) -> list[Change]:
     """For a plan with no other change, which would otherwise pass for one that does nothing."""
     return [
@@ -82,7 +92,7 @@ def refuse_what_gitops_owns(spec: Spec, plan: Plan) -> None:
 
 def _hooks(spec: Spec) -> dict[str, Any]:
     """All that decides what each hook does."""
-    sources = Sources.unpack(spec.files.value) if spec.hooks and spec.files else Sources()
+    sources = Sources.kept_with(spec) if spec.hooks else Sources()
 
     def scripts(command: str) -> dict[str, str]:
         return {

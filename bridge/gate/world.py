@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge.errors import Refused
@@ -13,10 +14,9 @@ from bridge.gate.refusals import NEW_WORLD, another_place
 from bridge.kube.errors import KubeError
 from bridge.plugin.call import Call
 from bridge.run import SANDBOX_VARIABLE
-from bridge.terraform import messages
+from bridge.terraform import closure, messages
 from bridge.terraform.configuration import SANDBOX_MARK
 from bridge.terraform.plan import Plan
-from bridge.terraform.sources import Sources
 from bridge.terraform.spec import Spec, bind
 from bridge.terraform.state import State
 from bridge.values import Secret, is_known, leaves, reveal, to_json
@@ -45,15 +45,13 @@ def refuse_the_other_side_of_the_sandbox(
         )
 
 
-def probed(
-    spec: Spec, state: State, sources: Sources, others: Callable[[], Mapping[str, World]]
-) -> list[str]:
+def probed(spec: Spec, state: State, folder: Path, others: Callable[[], Mapping[str, World]]) -> list[str]:
     """The AWS provider's configurations, each of which a plan can ask for its account."""
     if spec.interface["providers"].get("aws", "").lower().split("/")[-2:] != ["hashicorp", "aws"]:
         return []
     if not is_known(spec.providers):
         return []
-    if spec.root and any(word.encode() in text for text in sources.files.values() for word in _NO_STS):
+    if spec.root and closure.mentions([folder], *_NO_STS):
         return []
     keys = {*spec.providers, *(each.provider for each in state.instances)}
     if not state.addresses and "aws" not in keys and (login := _login(spec, "aws")):
@@ -68,9 +66,9 @@ def probed(
 
 
 def probes(keys: Iterable[str]) -> dict[str, Any]:
-    """A file for the plan. Only the provider knows which of its many ways to sign in it took."""
+    """Data sources for the plan. Only the provider knows which of its many ways to sign in it took."""
     sources = {_probe_name(key): {"provider": key} for key in keys}
-    return {"stacks.world.tf.json": {"data": {"aws_caller_identity": sources}}} if sources else {}
+    return {"aws_caller_identity": sources} if sources else {}
 
 
 def found(spec: Spec, keys: Iterable[str], plan_output: str, environ: Mapping[str, str]) -> dict[str, Place]:

@@ -1,15 +1,16 @@
 """Rule 1: all that can write to a module's state, its lock or its record. No call that looks gets one."""
 
+import glob
+import json
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 
 from bridge.plugin.call import Call
 from bridge.terraform.blobs import Blobs
-from bridge.terraform.configuration import VARIABLES_FILE
 from bridge.terraform.locks import StateLock
 from bridge.terraform.runner import Runner
 from bridge.terraform.spec import Spec
+from bridge.terraform.state import State
 from bridge.terraform.store import StateStore
 from bridge.terraform.tofu import TofuError
 
@@ -35,32 +36,44 @@ class Writer(Runner):
     def apply(self) -> None:
         """Apply the saved plan, which is exactly what the rules saw."""
         flags = [f"-parallelism={self.spec.parallelism}"] if self.spec.parallelism else []
-        # A saved plan lacks the values of ephemeral variables.
-        flags += [f"-var-file={VARIABLES_FILE}"] * (self.spec.root and self.spec.interface["ephemeral"])
-        self._tofu.succeed("apply", "-json", *flags, str(self._plan_file))
+        if self.spec.root and (backend := self.backend_in_use).type == "local":
+            # Or a first state would be made in a view, and be only there if this run is killed.
+            file = backend.file(self.spec.workspace)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.open("a").close()
+        self._setup.succeed("apply", "-json", *flags, str(self.folder.plan_file))
+        if self.spec.encryption and self.backend.type == "local":
+            self._drop_the_clear_backups()
 
-    def push(self, state_file: Path) -> None:
+    def push(self, state: State) -> None:
         """Tofu's own check would refuse a serial that it gave out twice, as it does when a save fails."""
         self.init()
-        self._tofu.succeed("state", "push", "-force", str(state_file))
+        (file := self.folder.scratch / "pushed.tfstate").write_text(json.dumps(state.document))
+        self._setup.succeed("state", "push", "-no-color", "-force", str(file))
 
     def remove_from_state(self, addresses: Iterable[str]) -> None:
-        self._tofu.succeed("state", "rm", "-no-color", *addresses)
+        self._setup.succeed("state", "rm", "-no-color", *addresses)
 
     def lock(self) -> StateLock | None:
         """Tofu tells only by refusing a command, so ask for one that would do nothing."""
-        if self.backend.type == "local":  # The operating system releases it when its holder dies.
+        if self.backend_in_use.type == "local":  # The operating system releases it when its holder dies.
             return None
         self.init()
         try:
-            self._tofu.succeed("state", "rm", "-no-color", "-dry-run", "terraform_data.no_such_resource")
+            self._setup.succeed("state", "rm", "-no-color", "-dry-run", "terraform_data.no_such_resource")
         except TofuError as error:
             return StateLock.named_in(error)
         return None
 
     def force_unlock(self, lock_id: str) -> None:
         self.init()
-        self._tofu.succeed("force-unlock", "-force", lock_id)
+        self._setup.succeed("force-unlock", "-force", lock_id)
+
+    def _drop_the_clear_backups(self) -> None:
+        file = self.backend.file(self.spec.workspace)
+        for backup in file.parent.glob(f"{glob.escape(file.name)}.*backup"):
+            if b'"encrypted_data"' not in backup.read_bytes():
+                backup.unlink()
 
     def _spare_an_absent_state(self) -> None:
         """It is about to be written anyway."""

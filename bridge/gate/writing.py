@@ -55,6 +55,11 @@ class Writing(Admitted):
         self._save()
         self._close_the_last_run()
 
+    def write_with_the_new_key(self) -> None:
+        """By applying the last plan, which must be empty."""
+        self.runner.apply()
+        self.state = self.runner.state()
+
     def release(self) -> None:
         """Record that the state is no longer ours."""
         self._save(released=True)
@@ -99,7 +104,7 @@ class Writing(Admitted):
             self.runner.store.write(f"terraform/{self.spec.state_key}{SEALED_INPUTS}", sealed)
 
     def _record_failure(self, error: TofuError) -> BridgeError:
-        unsaved, left = Unsaved.in_folder(self.runner.folder), self._intent
+        unsaved, left = Unsaved.left_by(self.runner), self._intent
         if unsaved:
             left = left.model_copy(update={"unsaved": unsaved.digest})
         # The store may be what failed. Then the intent stands as it is.
@@ -119,7 +124,7 @@ class Writing(Admitted):
         folder = self.runner.folder
         if folder.recall("begun"):
             folder.remember("begun", None)
-        if unsaved := Unsaved.in_folder(folder):
+        if unsaved := Unsaved.left_by(self.runner):
             unsaved.file.replace(folder.path / "abandoned.tfstate")
 
     def _do_without_the_damaged_state(self) -> None:
@@ -128,7 +133,8 @@ class Writing(Admitted):
 
     def _rescue(self, unsaved: Unsaved) -> None:
         self.call.warn(f"saving the state that an earlier run could not, from {unsaved.file}.")
-        self.runner.push(unsaved.file)
+        assert unsaved.state
+        self.runner.push(unsaved.state)
         self.state = self.runner.state()
         if self.record and self.unfinished:
             # Nothing else of the record may change: this run's plan has yet to be approved.

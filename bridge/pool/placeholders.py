@@ -14,12 +14,12 @@ from bridge.pool.packages import Package, checksum_of
 from bridge.terraform import lock_file
 from bridge.terraform.lock_file import Entry
 
-INSTALLED = ".terraform/providers"
+INSTALLED = "data/providers"
 
 
-def available(cwd: Path, addresses: Iterable[str], source: Path, *, is_mirror: bool) -> list[Package]:
+def available(work_folder: Path, addresses: Iterable[str], source: Path, *, is_mirror: bool) -> list[Package]:
     """The packages in a mirror or a plugin cache that `init` would pick, and that the lock file accepts."""
-    locked = lock_file.read(cwd / lock_file.NAME)
+    locked = lock_file.read(work_folder / lock_file.NAME)
     packages = []
     for address in {*addresses, *locked}:
         entry = locked.get(address) or Entry(_newest(source / address) if is_mirror else "", [])
@@ -33,9 +33,9 @@ def available(cwd: Path, addresses: Iterable[str], source: Path, *, is_mirror: b
 
 
 @contextmanager
-def standing_in(cwd: Path, packages: Iterable[Package]) -> Iterator[None]:
-    lock, before = cwd / lock_file.NAME, lock_file.read(cwd / lock_file.NAME)
-    places = {each: Package(cwd / INSTALLED, each.address, each.version).folder for each in packages}
+def standing_in(work_folder: Path, packages: Iterable[Package]) -> Iterator[None]:
+    lock, before = work_folder / lock_file.NAME, lock_file.read(work_folder / lock_file.NAME)
+    places = {each: Package(work_folder / INSTALLED, each.address, each.version).folder for each in packages}
     for package, place in places.items():
         _remove(place)
         place.mkdir(parents=True)

@@ -17,7 +17,9 @@ from bridge.terraform import lock_file
 from bridge.terraform.spec import Spec, bind
 from bridge.values import reveal
 
-_NOT_FOR_PROVIDERS = re.compile(r"STACKS_.*|TF_VAR_.*|TF_WORKSPACE|PULUMI_(?!ACCESS_TOKEN).*|(OLD)?PWD|_")
+_NOT_FOR_PROVIDERS = re.compile(
+    r"STACKS_.*|TF_VAR_.*|TF_(WORKSPACE|ENCRYPTION)|PULUMI_(?!ACCESS_TOKEN).*|(OLD)?PWD|_"
+)
 """They differ from run to run. A pooled provider does not get them, so it cannot have the wrong ones."""
 _CLI_CONFIG_FILES = ("~/.tofurc", "~/.terraformrc", "~/.config/opentofu/tofurc")
 
@@ -27,8 +29,10 @@ class Unfit(Exception):
 
 
 class Route:
-    def __init__(self, spec: Spec, cwd: Path, environ: Mapping[str, str], log: Callable[[str], None]) -> None:
-        self._spec, self._cwd, self._environ, self._log = spec, cwd, environ, log
+    def __init__(
+        self, spec: Spec, work_folder: Path, environ: Mapping[str, str], log: Callable[[str], None]
+    ) -> None:
+        self._spec, self._work_folder, self._environ, self._log = spec, work_folder, environ, log
         self._said: set[str] = set()
         self._objection = _objection(spec, environ)
 
@@ -45,23 +49,24 @@ class Route:
         addresses = [each if each.count("/") > 1 else f"{registry}/{each}" for each in sources]
         source = self._spec.provider_source
         if source == "registry":
-            folder = self._cwd / self._environ["TF_PLUGIN_CACHE_DIR"]
+            folder = Path(self._environ["TF_PLUGIN_CACHE_DIR"])
         else:
             folder = conda_forge_mirror() if source == "conda-forge" else project_dir / source
         try:
-            return placeholders.available(self._cwd, addresses, folder, is_mirror=source != "registry")
+            return placeholders.available(
+                self._work_folder, addresses, folder, is_mirror=source != "registry"
+            )
         except OSError as error:  # Such as a read-only cache, which stock tofu can do with.
             self.leave(str(error))
             return []
 
-    def lease(self, types_in_state: Collection[str], *, lasting: bool) -> Lease | None:
-        locked = lock_file.read(self._cwd / lock_file.NAME)
+    def lease(self, usage_of: Callable[[], Usage], *, lasting: bool) -> Lease | None:
+        locked = lock_file.read(self._work_folder / lock_file.NAME)
         if self._objection or not locked:
             if locked:
                 self._say(f"stock path: {self._objection}.")
             return None
-        usage, wishes = Usage.of(self._cwd), {}
-        usage.words.update(types_in_state)
+        usage, wishes = usage_of(), {}
         for address, entry in locked.items():
             name = address.partition("/")[2]
             try:
@@ -76,7 +81,7 @@ class Route:
             return Lease(pool, wishes, lasting=lasting, serves_all=serves_all)
         except OSError as error:
             self.leave(f"the provider pool does not answer ({error})")
-            return self.lease(types_in_state, lasting=lasting)
+            return self.lease(usage_of, lasting=lasting)
 
     def _wish(self, address: str, entry: lock_file.Entry, usage: Usage, others: set[str]) -> Wish:
         known = tried.of(address)
@@ -94,7 +99,7 @@ class Route:
         for key, value in environ.items():
             if re.fullmatch(known.path_variables, key) and value and not value.startswith(("/", "~")):
                 raise Unfit(f"{key} is a relative path")
-        package = Package(self._cwd / placeholders.INSTALLED, address, entry.version)
+        package = Package(self._work_folder / placeholders.INSTALLED, address, entry.version)
         if not (program := package.program) or (checksum := package.checksum()) not in entry.hashes:
             raise Unfit("its package matches no checksum in the lock file")
         return Wish(

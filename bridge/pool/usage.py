@@ -5,12 +5,13 @@ Every doubt errs on the safe side: one more type in the schema, or the stock pat
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-_CONFIG_FILE = re.compile(r"[^.].*\.(tf|tofu)(\.json)?")
+from bridge.terraform.sources import configuration_in
+
 _WORD = re.compile(r"\b[a-z0-9]+_\w+", re.ASCII)
 _PROVIDER_BLOCK = re.compile(r'^[ \t]*provider[ \t]+"?([\w-]+)"?[ \t]*\{', re.MULTILINE)
 _ALIAS = re.compile(r"\balias\s*=")
@@ -24,22 +25,17 @@ class Usage:
     """The local names of providers that have an alias, or a block in a called module."""
 
     @classmethod
-    def of(cls, root: Path) -> Self:
+    def of(cls, root: Path, called: Iterable[str], added: Mapping[str, Path]) -> Self:
+        """`added` are files by their path from the root, which a saved plan has and the folder may not."""
         usage = cls()
-        for folder in _module_folders(root):
-            for file in folder.iterdir():
-                if _CONFIG_FILE.fullmatch(file.name) and file.is_file():
-                    text = file.read_text(encoding="utf-8-sig", errors="replace")
-                    usage.words.update(_WORD.findall(text))
-                    blocks = _json_blocks(text) if file.suffix == ".json" else _hcl_blocks(text)
-                    usage.configured_again |= {name for name, aliased in blocks if aliased or folder != root}
+        folders = {root, *(root / each for each in called)}
+        files = {file: file for folder in folders for file in configuration_in(folder)}
+        for path, file in (files | {root / name: each for name, each in added.items()}).items():
+            text = file.read_text(encoding="utf-8-sig", errors="replace")
+            usage.words.update(_WORD.findall(text))
+            blocks = _json_blocks(text) if path.suffix == ".json" else _hcl_blocks(text)
+            usage.configured_again |= {name for name, aliased in blocks if aliased or path.parent != root}
         return usage
-
-
-def _module_folders(root: Path) -> set[Path]:
-    manifest = root / ".terraform/modules/modules.json"
-    modules = json.loads(manifest.read_bytes())["Modules"] if manifest.exists() else []
-    return {root, *(folder for each in modules if (folder := root / each["Dir"]).is_dir())}
 
 
 def _hcl_blocks(text: str) -> Iterator[tuple[str, bool]]:

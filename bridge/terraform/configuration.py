@@ -12,7 +12,7 @@ from typing import Any
 from bridge.run import SANDBOX_VARIABLE
 from bridge.terraform.backend import Backend
 from bridge.terraform.spec import Spec, bind
-from bridge.values import UNKNOWN, Secret, leaves, reveal
+from bridge.values import UNKNOWN, Secret, is_known, leaves, reveal
 
 CALL = "this"
 PREFIX = f"module.{CALL}."
@@ -21,6 +21,7 @@ PREFIX = f"module.{CALL}."
 SANDBOX_MARK = "sandbox:"
 VARIABLES_FILE = "stacks.auto.tfvars.json"
 BACKEND_FILE = "stacks.tfbackend.json"
+_NO_VARIABLES = ("source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals")
 UNKNOWN_UNTIL_APPLY = "${jsondecode(timestamp())}"
 
 
@@ -36,8 +37,16 @@ class Additions:
     """Whole addresses that are to be left as they are."""
     sensitive_outputs: frozenset[str] = frozenset()
     """Of a root."""
+    unmarked: frozenset[str] = frozenset()
+    """Variables of a root that get a secret, and that tofu will not take as sensitive."""
+    guarded: bool = True
+    """Whether a root's provider is told its `allowed_account_ids`, if it is told nothing else."""
     files: Mapping[str, Any] = field(default_factory=dict)
     """More JSON documents, by their path from the root."""
+    questions: Mapping[str, Any] = field(default_factory=dict)
+    """Data sources to read as well, by type and name. The plan's output has their ids."""
+    bare: bool = False
+    """For a teardown by the state alone, without the module's configuration."""
 
 
 def literal(text: str) -> str:
@@ -50,9 +59,15 @@ def owner_mark(spec: Spec, environ: Mapping[str, str]) -> str:
     return SANDBOX_MARK * (SANDBOX_VARIABLE in environ and not spec.in_store) + spec.owner
 
 
-def fetching_root(spec: Spec) -> dict[str, Any]:
-    """Just enough of a root for `tofu get`."""
-    return {"module": {CALL: _source(spec)}}
+def fetching_root(spec: Spec, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Just enough of a root for `tofu get`. A source inside the module may depend on the values."""
+    names = [each for each in values if re.fullmatch(r"[^\W\d][\w-]*", each) and each not in _NO_VARIABLES]
+    call = {name: f"${{var.{name}}}" for name in names} | _source(spec)
+    return (
+        {"variable": {name: {} for name in names}, "module": {CALL: call}}
+        if names
+        else {"module": {CALL: call}}
+    )
 
 
 class Configuration:
@@ -67,11 +82,12 @@ class Configuration:
         self._variables, self._values = {}, {}
         prefix = "" if self._spec.root else PREFIX
         files = (
-            self._additions_to_root(additions.sensitive_outputs)
-            if self._spec.root
-            else {"main.tf.json": self._calling_root()}
+            self._additions_to_root(additions) if self._spec.root else {"main.tf.json": self._calling_root()}
         )
         main = next(iter(files.values()))
+        if additions.bare:
+            del main["module"], main["output"]["values"], main["output"]["sensitive"]
+        main["data"] = additions.questions
         if additions.imports and not additions.destroy:
             main["import"] = [
                 {"to": prefix + address, "id": self._setting("import", identifier)}
@@ -80,7 +96,7 @@ class Configuration:
         main |= _forgetting([prefix + address for address in additions.forget])
         main["variable"] = self._variables
         documents = {name: {key: part for key, part in file.items() if part} for name, file in files.items()}
-        return {**documents, VARIABLES_FILE: self._values}
+        return {**{name: each for name, each in documents.items() if each}, VARIABLES_FILE: self._values}
 
     def _calling_root(self) -> dict[str, Any]:
         interface = self._spec.interface
@@ -118,21 +134,26 @@ class Configuration:
             },
         }
 
-    def _additions_to_root(self, sensitive_outputs: frozenset[str]) -> dict[str, Any]:
+    def _additions_to_root(self, additions: Additions) -> dict[str, Any]:
         def can_override(key: str) -> bool:
             return "." not in key or key in self._spec.interface["configurations"]
 
-        self._values |= reveal(self._spec.vars)
+        def is_needed(key: str) -> bool:
+            return additions.guarded or self._spec.providers[key].keys() != {"allowed_account_ids"}
+
+        declared = self._spec.interface["variables"]
+        self._values |= reveal({name: each for name, each in self._spec.vars.items() if is_known(each)})
         files: dict[str, Any] = {
             "stacks.tf.json": {"provider": self._providers(lambda key: not can_override(key))},
             "stacks_override.tf.json": {
-                "provider": self._providers(can_override),
+                "provider": self._providers(lambda key: can_override(key) and is_needed(key)),
                 "variable": {
                     name: {"sensitive": True}
                     for name, value in self._spec.vars.items()
                     if any(isinstance(leaf, Secret) for _, leaf in leaves(value))
+                    and not (declared[name]["sensitive"] or name in additions.unmarked)
                 },
-                "output": {name: {"sensitive": True} for name in sorted(sensitive_outputs)},
+                "output": {name: {"sensitive": True} for name in sorted(additions.sensitive_outputs)},
             },
         }
         if self._backend.declared:
@@ -185,7 +206,7 @@ class Configuration:
         }
 
     def _locate_files(self, setting: Any, key: str = "") -> Any:
-        """Credential files stay out of the copy in which tofu runs, so their paths are made absolute."""
+        """They are named from the project's folder, and a root or a pooled provider runs elsewhere."""
         if isinstance(setting, dict):
             return {name: self._locate_files(each, name) for name, each in setting.items()}
         if isinstance(setting, list):

@@ -15,6 +15,7 @@ from bridge.terraform.spec import Spec, bind
 from bridge.toolchain import TERRAFORM, TOFU, Tool, cache_dir, require
 from bridge.values import reveal
 
+STATE_KEY_VARIABLE = "STACKS_STATE_KEY"
 _OURS_TO_SET = ("TF_DATA_DIR", "TF_WORKSPACE")
 _CREDENTIAL_HELPER = (
     '!f() { printf "username=%s\\npassword=%s\\n" "$STACKS_GIT_USER" "$STACKS_GIT_TOKEN"; }; f'
@@ -26,6 +27,11 @@ def executor_tool(executor: str, version: str | None) -> Tool:
     return Tool(tool.command, replace(tool.package, version=version)) if version else tool
 
 
+def executor_is(spec: Spec, executor: str, at_least: tuple[int, int]) -> bool:
+    version = spec.executor_version or executor_tool(spec.executor, None).at_least or ""
+    return spec.executor == executor and tuple(map(int, re.findall(r"\d+", version)[:2])) >= at_least
+
+
 def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> dict[str, str]:
     executor = require(executor_tool(spec.executor, spec.executor_version))
     environ = {name: value for name, value in entra.renewing(base).items() if name not in _OURS_TO_SET}
@@ -34,6 +40,7 @@ def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> di
         "TF_INPUT": "0",
         "CHECKPOINT_DISABLE": "1",
         "GIT_TERMINAL_PROMPT": "0",
+        STATE_KEY_VARIABLE: spec.state_key,
     }
     environ |= {"STACKS_EXECUTOR": str(executor), "PATH": f"{executor.parent}:{base.get('PATH', '')}"}
     if (store := spec.store.get("url", "")).startswith("azblob://") and not (spec.root or spec.backend):
@@ -41,7 +48,8 @@ def environment_of(spec: Spec, project_dir: Path, base: Mapping[str, str]) -> di
     if spec.workspace:
         environ["TF_WORKSPACE"] = spec.workspace
     if spec.provider_source == "registry":
-        environ.setdefault("TF_PLUGIN_CACHE_DIR", str(private_dir(cache_dir() / "plugins")))
+        cache = base.get("TF_PLUGIN_CACHE_DIR") or private_dir(cache_dir() / "plugins")
+        environ["TF_PLUGIN_CACHE_DIR"] = str(project_dir / cache)
     else:
         from_conda = spec.provider_source == "conda-forge"
         folder = providers.conda_forge_mirror() if from_conda else project_dir / spec.provider_source

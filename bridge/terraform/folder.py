@@ -1,6 +1,5 @@
-"""A module's private work folder. It is a cache: the files in it come from the module's stored copy."""
+"""A module's private work folder: all that tofu needs and that is not the user's."""
 
-import glob
 import json
 import os
 import shutil
@@ -15,75 +14,93 @@ from filelock import FileLock, Timeout
 from bridge.errors import Refused
 from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import Call
-from bridge.terraform import messages
+from bridge.terraform import former_copy, lock_file, messages, sources
+from bridge.terraform.manifest import Manifest
 from bridge.terraform.process import Supervisor
 from bridge.terraform.sources import Sources
 from bridge.terraform.spec import Spec
+from bridge.terraform.view import View
 
 WORK_DIR = ".stacks/work"
-PLAN_FILE = "plan"
-HOOK_FILES = "hook-"
+UNSAVED = "errored.tfstate"
+_SCRATCH = "scratch"
+"""Holds secrets, so it outlasts no run."""
 _IN_USE = "in-use.json"
-"""Lists the files that hold secrets, from before they are written until they are gone."""
+"""Is there until the folder has been cleared, and lists what else must go then."""
 
 
 class WorkFolder:
     def __init__(self, call: Call, spec: Spec) -> None:
         self.call, self.spec = call, spec
-        self.path = private_dir(call.project_dir / WORK_DIR / spec.state_key)
+        self.path = private_dir(call.project_dir / WORK_DIR / spec.state_key).resolve()
         self.supervisor = Supervisor(self.path)
-        self._generated: set[Path] = set()
-        self._short_lived: set[Path] = set()
+        self.scratch, self.data_dir = self.path / _SCRATCH, self.path / "data"
+        self.lock_file, self.unsaved_file = self.path / lock_file.NAME, self.path / UNSAVED
+        self.plan_file, self.variables_file = self.scratch / "plan", self.scratch / "values.tfvars.json"
+        self.download_dir = self.path / former_copy.NAME
+        """Where a remote root is fetched."""
+        self.manifest = Manifest(self.data_dir)
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources.unpack(self.spec.files.value) if self.spec.files else Sources()
+        return Sources.kept_with(self.spec)
 
-    @property
-    def project_copy(self) -> Path:
-        """Stands for the project's folder, with room above it for sources that start with `../`."""
-        return self.path.joinpath("copy", *["_"] * self.sources.depth)
+    @cached_property
+    def kept(self) -> Path:
+        """Stands for the project's folder among the kept files, with room above it."""
+        base = private_dir(self.scratch.joinpath("kept", *["_"] * self.sources.depth))
+        self.sources.write(base)
+        return base
 
     @property
     def module_dir(self) -> Path:
-        if self.spec.is_local:
-            return Path(os.path.normpath(self.project_copy / self.spec.source))
-        return self.project_copy / str(self.spec.interface["dir"])
-
-    @property
-    def cwd(self) -> Path:
-        """Where tofu runs."""
-        return self.module_dir if self.spec.root else self.project_copy
+        spec = self.spec
+        if not spec.is_local:
+            named = spec.interface["dir"]
+            return self.download_dir / named if spec.root else Path(self.manifest.downloaded(named))
+        if (
+            not spec.is_built_in
+            and (folder := sources.on_disk(self.call.project_dir, spec, spec.source)).is_dir()
+        ):
+            return folder
+        return Path(os.path.normpath(self.kept / spec.source))
 
     @contextmanager
     def opened(self) -> Iterator[None]:
         with FileLock(self.path / "lock"):
             self._wait_for_survivor()
             _clear(self.path)
-            self._restore_sources()
+            former_copy.dissolve(self.path, self.call.project_dir, self.unsaved_file)
+            self.remember("in-use", [])
+            for each in (self.scratch, self.data_dir):
+                private_dir(each)
             try:
                 yield
             finally:
                 _clear(self.path)
 
-    def generate(self, where: Path, documents: Mapping[str, Any]) -> None:
-        """Replace the files of the last call with these. They hold secrets, so none outlasts the run."""
-        for file in self._generated:
-            file.unlink(missing_ok=True)
-        self._generated = {where / name for name in documents}
-        self._list_for_clearing(self._generated)
-        for name, document in documents.items():
-            write_atomically(where / name, json.dumps(document, indent=2, ensure_ascii=False).encode())
+    def generate(self, documents: Mapping[str, Any]) -> dict[str, Path]:
+        """Write JSON documents, and say where each is."""
+        files = {name: self.scratch / f"generated-{index}" for index, name in enumerate(documents)}
+        for name, file in files.items():
+            file.write_text(json.dumps(documents[name], indent=2, ensure_ascii=False), encoding="utf-8")
+        return files
 
     def forget_the_backend_afterwards(self) -> None:
         """`init` writes its settings down, and our stamp is a digest of them."""
-        self._list_for_clearing({self.cwd / ".terraform" / "terraform.tfstate", self.path / "init.json"})
+        self.remove_afterwards(self.data_dir / "terraform.tfstate", self.path / "init.json")
+
+    def remove_afterwards(self, *files: Path) -> None:
+        """When the folder is closed or, after a kill, next opened."""
+        self.remember(
+            "in-use", [*self.recall("in-use"), *(os.path.relpath(each, self.path) for each in files)]
+        )
 
     def home_of(self, command: Sequence[str]) -> Path:
-        """The project's folder, or its copy once a script that the command names is gone."""
+        """The project's folder, or the kept files once a script that the command names is gone."""
         scripts = [word for word in map(os.path.normpath, command) if word in self.sources.files]
         all_there = all((self.call.project_dir / script).exists() for script in scripts)
-        return self.call.project_dir if all_there else self.project_copy
+        return self.call.project_dir if all_there else self.kept
 
     def recall(self, name: str) -> Any:
         return _recall(self.path / f"{name}.json")
@@ -92,36 +109,14 @@ class WorkFolder:
         write_atomically(self.path / f"{name}.json", json.dumps(value).encode())
 
     def discard(self) -> None:
-        shutil.rmtree(self.path / "copy")
-        for name in ("sources", "init"):
-            self.remember(name, None)
+        shutil.rmtree(self.data_dir)
+        self.remember("init", None)
 
     def _wait_for_survivor(self) -> None:
         if survivor := self.supervisor.survivor():
             self.call.progress(f"waiting for tofu (pid {survivor.pid}) of an earlier run to finish")
             if not survivor.wait(give_up=lambda: self.call.stopping):
                 raise Refused(f"tofu (pid {survivor.pid}) of an earlier run is still at work.")
-
-    def _list_for_clearing(self, files: set[Path]) -> None:
-        if not files <= self._short_lived:
-            self._short_lived |= files
-            names = [os.path.relpath(each, self.path) for each in self._short_lived]
-            write_atomically(self.path / _IN_USE, json.dumps(names).encode())
-
-    def _restore_sources(self) -> None:
-        """Files that the module itself wrote stay, as they would under plain tofu."""
-        private_dir(self.project_copy)
-        last = self.recall("sources") or {"for": None, "files": []}
-        wanted = [self.spec.files_digest, str(self.call.project_dir)]
-        if last["for"] == wanted and all((self.path / name).exists() for name in last["files"]):
-            return
-        self.remember("init", None)
-        for name in last["files"]:
-            (self.path / name).unlink(missing_ok=True)
-        written = self.sources.write(self.project_copy, self.call.project_dir)
-        self.remember(
-            "sources", {"for": wanted, "files": [str(each.relative_to(self.path)) for each in written]}
-        )
 
 
 def sweep(project_dir: Path) -> None:
@@ -132,17 +127,34 @@ def sweep(project_dir: Path) -> None:
                 _clear(listing.parent)
 
 
+def leave_the_seat(folder: Path) -> None:
+    """Tidy the place where tofu ran last, as `seat.json` describes it. A kill may have come in between."""
+    if (seat := _recall(folder / "seat.json")) is None:
+        return
+    former_copy.take_down(folder)
+    if "view" in seat:
+        View.model_validate(seat["view"]).close()
+    else:
+        lock_file.take_back(Path(seat["root"]))
+        unsaved = Path(seat["root"], UNSAVED)
+        # One that was there before is plain tofu's. Another cluster's run may be writing one too.
+        is_new = unsaved.exists() and unsaved.stat().st_mtime_ns != seat["unsaved"]
+        if is_new and UNSAVED in Supervisor(folder).unseen_output():
+            shutil.move(unsaved, folder / UNSAVED)
+    (folder / "seat.json").unlink()
+
+
 def _clear(folder: Path) -> None:
     """Of a killed tofu's output, only the ids of what it was making are kept."""
+    leave_the_seat(folder)
     supervisor, begun = Supervisor(folder), folder / "begun.json"
     if (output := supervisor.unseen_output()) and not messages.ran_to_its_end(output):
         write_atomically(begun, json.dumps((_recall(begun) or {}) | messages.begun(output)).encode())
     supervisor.forget()
-    for scratch in folder.glob(f"{HOOK_FILES}*"):
-        shutil.rmtree(scratch)
-    for file in (folder / name for name in (*(_recall(folder / _IN_USE) or ()), PLAN_FILE, _IN_USE)):
-        for each in (*file.parent.glob(f".{glob.escape(file.name)}.*"), file):  # With drafts of it.
-            each.unlink(missing_ok=True)
+    if (folder / _SCRATCH).exists():
+        shutil.rmtree(folder / _SCRATCH)
+    for name in (*(_recall(folder / _IN_USE) or ()), _IN_USE):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _recall(file: Path) -> Any:

@@ -14,18 +14,20 @@ from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import bootstrap, inputs, repair
+from bridge.run import RunFolder
+from bridge.terraform import bootstrap, closure, inputs, repair, sources
 from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
 from bridge.terraform.outputs import module_outputs
 from bridge.terraform.plan import Plan
-from bridge.terraform.spec import Result, Spec
+from bridge.terraform.spec import Result, Spec, as_applied
 from bridge.terraform.tofu import TofuError
 from bridge.values import UNKNOWN, Secret, is_known, secret_texts, to_json, transform
 
 NOTHING_TO_ADOPT = "it has no state to adopt."
 _NEEDS_KNOWN_VALUES = re.compile(r"cannot be\s+determined\s+until\s+apply|known\s+(only\s+)?after\s+apply")
+_LACKS_A_FILE = re.compile(r"no\s+(such\s+)?file|missing\s+(directory|file)")
 _APPLY_HOOKS, _DESTROY_HOOKS = ("preApply", "postApply"), ("preDestroy", "postDestroy")
 _TEARDOWN = Additions(destroy=True)
 
@@ -55,18 +57,30 @@ class ModuleHandler(Handler):
         pinned = ((spec.pins.get(key, used), used) for key, used in recorded.providers.items())
         if not spec.root and any(pin["version"] != used["version"] for pin, used in pinned):
             return True
-        return not Admitted.is_at_rest(call, _pinned(spec, old), old)
+        spec = _pinned(spec, old)
+        if reason := closure.doubt(spec, call.environ):
+            call.log(f"planned, because {reason}.")
+            # Pulumi asks one resource at a time, so `stacks` leaves the plan to the update.
+            if RunFolder.named_in(call.environ) or _may_change(call, spec, old):
+                return True
+        return not Admitted.is_at_rest(call, spec, old)
 
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
         spec = _pinned(Spec.from_inputs(news), old)
         if call.preview:
-            with Admitted.open(call, spec, old) as looking:
-                return (_preview_adoption if call.options.adopt_only else _preview)(looking).to_outputs()
+            try:
+                with Admitted.open(call, spec, old) as looking:
+                    return (_preview_adoption if call.options.adopt_only else _preview)(looking).to_outputs()
+            except TofuError as error:
+                if not spec.root or is_known(spec.vars):
+                    raise
+                # Its backend may need those values.
+                return _unplanned(call, spec, str(error).partition("\n")[0]).to_outputs()
         with _naming_the_lock(is_new=old is None), Writing.open(call, spec, old) as module:
             return (_adopt(module) if call.options.adopt_only else _apply(module)).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
-        spec = _as_applied(old)
+        spec = as_applied(old)
         if spec.on_delete == "forget" and spec.allow_kubernetes and call.options.cloud_only:
             return old.outputs
         with Admitted.open(call, spec, old) as module:
@@ -80,7 +94,7 @@ class ModuleHandler(Handler):
         return {**old.outputs, "drifted": due or stale}
 
     def delete(self, call: Call, old: Stored) -> None:
-        spec = _as_applied(old)
+        spec = as_applied(old)
         # Under a new parent or type the same module is a new resource, which has adopted this state.
         if self._claims.get(spec.state_key, call.urn) != call.urn:
             return
@@ -108,6 +122,7 @@ class _Proposal:
     outputs: Properties
     acts: bool
     """Whether there is anything to apply, or any hook to run."""
+    has_a_new_key: bool
     prepare: Callable[[], None]
 
 
@@ -134,7 +149,7 @@ def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Proper
 
 def _planned_by(spec: Spec) -> Spec:
     """Without the fields whose change alone is no reason to plan."""
-    return replace(spec, pins={}, installs={})
+    return replace(spec, pins={}, installs={}, location=spec.location if spec.root else None)
 
 
 def _pinned(spec: Spec, old: Stored | None) -> Spec:
@@ -142,9 +157,12 @@ def _pinned(spec: Spec, old: Stored | None) -> Spec:
     return replace(spec, pins=Result.from_outputs(old.outputs if old else {}).providers | spec.pins)
 
 
-def _as_applied(old: Stored) -> Spec:
-    spec = Spec.from_inputs(old.inputs)
-    return replace(spec, pins=Result.from_outputs(old.outputs).providers or spec.pins)
+def _may_change(call: Call, spec: Spec, old: Stored) -> bool:
+    try:
+        with Admitted.open(call, spec, old) as module:
+            return module.plan(Additions(), unread_if_empty=True).needs_apply
+    except BridgeError:
+        return True  # The update says why.
 
 
 def _propose(module: Admitted) -> _Proposal:
@@ -164,8 +182,9 @@ def _propose(module: Admitted) -> _Proposal:
     new_hooks = any(each.address.removeprefix(HOOK) in _APPLY_HOOKS for each in settings)
     acts = plan.needs_apply or new_hooks or module.owes_hooks
     due = losses.due_hooks(call.label, spec, _APPLY_HOOKS) if acts and not (plan.changes or new_hooks) else []
-    module.propose(plan, [*settings, *due])
-    return _Proposal(plan, additions, outputs, acts, prepare)
+    key = module.changed_key() if module.state.document else []
+    module.propose(plan, [*settings, *key, *due])
+    return _Proposal(plan, additions, outputs, acts, bool(key), prepare)
 
 
 def _is_a_repair(module: Admitted) -> bool:
@@ -187,7 +206,7 @@ def _preview(module: Admitted) -> Result:
         return _deferred(module, str(error).partition("\n")[0])
     if module.state.addresses and not is_known(spec.providers):
         # As when its cluster is replaced: the plan could not ask what will still be there.
-        _defer(module, "What it has made may be gone by then")
+        _defer(module.call, spec, "What it has made may be gone by then")
     outline = Outline.of_plan(proposal.plan, module.state).model_dump_json()
     return Result(outputs=proposal.outputs, outline=outline)
 
@@ -197,6 +216,8 @@ def _apply(module: Writing) -> Result:
     if not is_known([module.spec.vars, module.spec.providers]):
         raise Refused("some of its values are still unknown, as in a targeted update.")
     proposal = _propose(module)
+    if proposal.has_a_new_key and not proposal.plan.needs_apply:
+        module.write_with_the_new_key()
     if not proposal.acts:
         module.settle()
         return _result(module)
@@ -250,12 +271,28 @@ def _propose_removal(module: Admitted) -> Plan | None:
         ]
         module.propose(None, forgotten, removing=True)
         return None
-    plan = module.plan(_TEARDOWN) if addresses else None
+    plan = _plan_the_teardown(module) if addresses else None
     more = [] if plan else losses.due_hooks(call.label, spec, _DESTROY_HOOKS)
     if module.is_lost:
         more.append(Change(module=call.label, address="state", action="forget"))
     module.propose(plan, more, removing=True)
     return plan
+
+
+def _plan_the_teardown(module: Admitted) -> Plan:
+    """A file that the module reads outside its own folders is not kept, and may be gone."""
+    try:
+        return module.plan(_TEARDOWN)
+    except TofuError as error:
+        runner = module.runner
+        folders = [runner.folder.kept / each for each in module.spec.interface.get("folders", ())]
+        folders += map(runner.place.found, runner.folder.manifest.folders().values())
+        if not _LACKS_A_FILE.search(str(error)) or closure.mentions(
+            folders, "prevent_destroy", r"\bwhen\b.*destroy"
+        ):
+            raise
+    module.call.log("a file that it reads is gone, so it is destroyed by its state alone.")
+    return module.plan(replace(_TEARDOWN, bare=True))
 
 
 def _is_for_want_of_values(spec: Spec, error: TofuError) -> bool:
@@ -264,12 +301,11 @@ def _is_for_want_of_values(spec: Spec, error: TofuError) -> bool:
     return not is_known([spec.vars, spec.imports]) and _NEEDS_KNOWN_VALUES.search(str(error)) is not None
 
 
-def _defer(module: Admitted, reason: str) -> None:
-    spec = module.spec
+def _defer(call: Call, spec: Spec, reason: str) -> None:
     shown = transform(
         [spec.vars, spec.providers], lambda leaf: None if isinstance(leaf, Secret) else repr(leaf)
     )
-    module.call.defer(
+    call.defer(
         f"it needs values that are known after apply. {reason}",
         sha256(to_json([shown, spec.source, spec.version, spec.files_digest]).encode()).hexdigest(),
     )
@@ -277,9 +313,19 @@ def _defer(module: Admitted, reason: str) -> None:
 
 def _deferred(module: Admitted, reason: str) -> Result:
     module.propose(None, module.changed_settings())
-    _defer(module, reason)
+    return _unplanned(module.call, module.spec, reason)
+
+
+def _unplanned(call: Call, spec: Spec, reason: str) -> Result:
+    _defer(call, spec, reason)
     outline = Outline(revision="planned", planned={}).model_dump_json()
-    return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN), outline=outline)
+    return Result(outputs=dict.fromkeys(spec.interface["outputs"], UNKNOWN), outline=outline)
+
+
+def _written_files(module: Admitted) -> list[str]:
+    kept = module.runner.folder.sources.files
+    now = kept if module.spec.is_built_in else inputs.local_files(module.call.project_dir, module.spec).files
+    return sorted(name for name in kept if now.get(name) != kept[name] and not sources.is_configuration(name))
 
 
 def _result(module: Writing) -> Result:
@@ -290,6 +336,7 @@ def _result(module: Writing) -> Result:
         lineage=state.lineage,
         serial=state.serial,
         resources=len(state.addresses),
+        written_files=_written_files(module),
         world=module.world.model_dump_json(),
         outline=Outline.of_state(state).model_dump_json(),
     )

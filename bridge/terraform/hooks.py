@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from bridge.errors import BridgeError
-from bridge.terraform.folder import HOOK_FILES, WorkFolder
-from bridge.terraform.spec import bind
+from bridge.terraform.folder import WorkFolder
+from bridge.terraform.spec import Spec, bind
 from bridge.values import is_known, reveal, secret_texts, to_json
 
 LINES_SHOWN = 20
@@ -30,10 +30,11 @@ def words(command: str) -> list[str]:
     return found
 
 
-def scripts_in(command: str, project_dir: Path) -> list[str]:
-    """The project's files that a command runs, and not those that it reads or writes."""
+def scripts_of(spec: Spec, project_dir: Path) -> list[str]:
+    """The project's files that its hooks and its wrapper run, and not those that they read or write."""
     return [
         word
+        for command in (spec.command or "", *(hook["run"] for hook in spec.hooks.values()))
         for word in words(command)
         if not Path(word).is_absolute()
         and os.path.isfile(project_dir / word)  # noqa: PTH113 - no error for odd text
@@ -49,7 +50,7 @@ def run_hook(name: str, folder: WorkFolder, environ: Mapping[str, str], **docume
     variables = bind(hook.get("env", {}), environ)
     call.hide(secret_texts([variables, documents]))
     call.progress(f"running the {name} hook")
-    with tempfile.TemporaryDirectory(dir=folder.path, prefix=HOOK_FILES) as scratch:
+    with tempfile.TemporaryDirectory(dir=folder.scratch) as scratch:
         environ = {
             "STACKS_CLUSTER": call.stack,
             **environ,

@@ -1,8 +1,9 @@
 """`tofu init`, once for each set of sources, providers and backend settings."""
 
 import json
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +15,6 @@ from bridge.files import private_dir
 from bridge.pool import placeholders
 from bridge.terraform import lock_file, pins, platform_hashes
 from bridge.terraform.backend import Backend
-from bridge.terraform.configuration import BACKEND_FILE
 from bridge.terraform.process import Finished
 from bridge.terraform.spec import Pins
 from bridge.terraform.tofu import Tofu, TofuError, failure
@@ -25,17 +25,23 @@ _PIN_CONFLICT = re.compile(r"locked\s+provider\s+(\S+)\s+\S+\s+does\s+not\s+matc
 
 
 class Init:
-    def __init__(self, tofu: Tofu, backend: Backend) -> None:
-        self._tofu, self._backend, self._folder = tofu, backend, tofu.folder
+    def __init__(self, tofu: Tofu, backend: Backend, flags: Sequence[str]) -> None:
+        self._tofu, self._backend, self._flags, self._folder = tofu, backend, flags, tofu.folder
         self._call, self._spec = tofu.folder.call, tofu.folder.spec
-        self._lock_file = tofu.folder.cwd / lock_file.NAME
+        self._lock_file = tofu.folder.lock_file
 
-    def ensure(self) -> None:
+    def ensure(self, download: Callable[[], None]) -> bool:
+        """Whether it had to run."""
         stamp = self._stamp()
-        if self._folder.recall("init") != stamp or not self._providers_are_there():
-            self._folder.remember("init", None)
-            self._init_with_this_platforms_hashes()
-            self._folder.remember("init", stamp)
+        if self._folder.recall("init") == stamp and self._providers_are_there():
+            return False
+        self._folder.remember("init", None)
+        download()
+        self._init_with_this_platforms_hashes()
+        if own := self._own_lock_file():
+            lock_file.prefer(own, self._lock_file)
+        self._folder.remember("init", stamp)
+        return True
 
     def _init_with_this_platforms_hashes(self) -> None:
         spec = self._spec
@@ -46,7 +52,7 @@ class Init:
             with FileLock(cache_dir() / "provider-hashes.lock"):
                 if not self._init_from_the_cache():
                     self._init(spec.pins)
-                    platform_hashes.remember(spec.pins, self._folder.cwd)
+                    platform_hashes.remember(spec.pins, self._folder.path)
 
     def _init_from_the_cache(self) -> bool:
         if (known := platform_hashes.added_to(self._spec.pins)) is None:
@@ -61,28 +67,30 @@ class Init:
 
     def _stamp(self) -> str:
         spec, environ = self._spec, self._tofu.environ
-        what = [spec.source, spec.interface, spec.pins, spec.workspace, list(spec.providers)]
+        calls = {name: spec.interface.get(name) for name in ("providers", "version", "commits", "folders")}
+        what = [spec.source, spec.files_digest, calls, spec.pins, spec.workspace, list(spec.providers)]
         how = [environ["STACKS_EXECUTOR"], environ.get("TF_CLI_CONFIG_FILE"), vars(self._backend)]
+        how += [str(self._call.project_dir), repr(self._own_lock_file())]
         return sha256(json.dumps([what, how], sort_keys=True).encode()).hexdigest()
 
     def _providers_are_there(self) -> bool:
         """They are links into a cache, which may have been emptied."""
-        return all(each.exists() for each in self._folder.cwd.glob(".terraform/providers/*/*/*/*/*"))
+        return all(each.exists() for each in self._folder.data_dir.glob("providers/*/*/*/*/*"))
 
     def _init(self, pinned: Pins) -> None:
         spec, backend = self._spec, self._backend
-        if backend.type == "local":
+        if backend.type == "local" and "path" in backend.settings:
             private_dir(Path(backend.settings["path"]).parent)
         if own_lock_file := self._own_lock_file():
             self._lock_file.write_bytes(own_lock_file)
         else:
-            pins.write(self._folder.cwd, pinned, with_hashes=spec.provider_source == "registry")
+            pins.write(self._folder.path, pinned, with_hashes=spec.provider_source == "registry")
         self._mirror([source.rpartition("/")[2] for source in spec.interface["providers"].values()])
-        flags = [f"-backend-config={BACKEND_FILE}"] * (backend.declared and bool(backend.settings))
-        flags += ["-reconfigure"] * (backend.type != "cloud")
+        # As -reconfigure, which a `cloud` block refuses.
+        (self._folder.data_dir / "terraform.tfstate").unlink(missing_ok=True)
         # Unlike OpenTofu, Terraform does not lock the shared plugin cache.
         with FileLock(cache_dir() / "plugins.lock") if spec.executor == "terraform" else nullcontext():
-            finished = self._run("-no-color", *flags)
+            finished = self._run("-no-color", *self._flags)
         if not finished.status:
             return
         outgrown = pinned.keys() & set(_PIN_CONFLICT.findall(finished.stderr))
@@ -97,7 +105,7 @@ class Init:
     def _run(self, *flags: str) -> Finished:
         if packages := self._tofu.route.packages_at_hand(self._call.project_dir):
             locked = self._lock_file.read_bytes()
-            with placeholders.standing_in(self._folder.cwd, packages):
+            with placeholders.standing_in(self._folder.path, packages):
                 finished = self._tofu.run("init", *flags)
             if not _PIN_CONFLICT.search(finished.stderr):
                 return finished
@@ -105,8 +113,13 @@ class Init:
         return self._tofu.run("init", *flags)
 
     def _own_lock_file(self) -> bytes | None:
-        name = f"{self._spec.source.removeprefix('./')}/{lock_file.NAME}".removeprefix("./")
-        return self._folder.sources.files.get(name) if self._spec.root else None
+        spec = self._spec
+        if not spec.root or (spec.pins and not spec.is_local):
+            return None
+        if spec.as_applied and spec.is_local:
+            kept = self._folder.sources.files.get(posixpath.normpath(f"{spec.source}/{lock_file.NAME}"))
+            return kept or lock_file.own_in(self._tofu.place.home)
+        return lock_file.own_in(self._tofu.place.home)
 
     def _mirror(self, names: Sequence[str]) -> bool:
         """Whether any of these providers had to be added to the conda-forge mirror."""

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,13 @@ from bridge.errors import BridgeError, Refused, did_you_mean
 from bridge.plugin.call import Call
 from bridge.providers import CONDA_FORGE_VERSIONS
 from bridge.terraform import sources, variables
-from bridge.terraform.configuration import CALL
-from bridge.terraform.hooks import scripts_in
-from bridge.terraform.interface import inspect
-from bridge.terraform.runner import Runner
+from bridge.terraform.discovery import discover
+from bridge.terraform.environment import executor_is
+from bridge.terraform.hooks import scripts_of
 from bridge.terraform.spec import Spec
-from bridge.values import UNKNOWN, Secret, dotted, is_known, leaves, reveal
+from bridge.values import UNKNOWN, Keys, Secret, dotted, is_known, leaves, reveal, to_json
+
+_BUILT_IN_MODULES = Path(__file__).parents[2] / "components"
 
 
 def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
@@ -25,26 +26,18 @@ def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
     spec = replace(declared, owner=owner, state_key=old.state_key if old else state_key_of(owner))
     if old and old.root != spec.root:
         raise Refused("`root` cannot change, since the two kinds keep different states. Use a new name.")
-    spec = _with_files(call, spec)
-    if old and _origin(old) == _origin(spec):
-        spec = replace(spec, files=old.files, interface=old.interface)
-    else:
-        spec = replace(spec, interface=_interface(call, spec, old))
-    return replace(spec, vars=_checked_vars(call, spec), vars_from=[], providers=_used_providers(call, spec))
+    if spec.encryption and not executor_is(spec, "opentofu", (1, 9)):
+        raise BridgeError("`state.encryption` needs OpenTofu 1.9 or later as the executor.")
+    is_built_in = Path(spec.source).is_relative_to(_BUILT_IN_MODULES)
+    spec = _described(call, _located(call.project_dir, spec), old, is_built_in=is_built_in)
+    spec = replace(
+        spec, vars=_checked_vars(call, spec), vars_from=[], written={}, providers=_used_providers(call, spec)
+    )
+    return replace(spec, location=None) if is_built_in else spec
 
 
 def local_files(project_dir: Path, spec: Spec) -> sources.Sources:
-    """Every local file that the module reads."""
-    local = spec.is_local or Path(spec.source).is_absolute()
-    return sources.collect(
-        project_dir, spec.source if local else None, root=spec.root, mentioned=_paths(project_dir, spec)
-    )
-
-
-def _paths(project_dir: Path, spec: Spec) -> Iterator[str]:
-    yield from (leaf for _, leaf in leaves(reveal([spec.vars, spec.vars_from])) if isinstance(leaf, str))
-    for command in (spec.command or "", *(hook["run"] for hook in spec.hooks.values())):
-        yield from scripts_in(command, project_dir)
+    return sources.collect(project_dir, spec, scripts_of(spec, project_dir))
 
 
 def state_key_of(owner: str) -> str:
@@ -53,20 +46,56 @@ def state_key_of(owner: str) -> str:
     return f"{project}/{stack}/" + re.sub(r"[^A-Za-z0-9_.-]|^\.", lambda found: f"~{ord(found[0]):x}~", name)
 
 
-def _origin(spec: Spec) -> tuple[object, ...]:
-    return spec.source, spec.version, spec.files_digest
+def _located(project_dir: Path, spec: Spec) -> Spec:
+    folder = Path(spec.source)
+    if not (spec.is_local or folder.is_absolute()):
+        return spec
+    _check_folder(project_dir / folder, spec)
+    inside = folder.relative_to(project_dir) if folder.is_relative_to(project_dir) else folder
+    location = str(inside) if folder.is_absolute() else None
+    return replace(spec, source=sources.portable_name(spec.source), location=location)
 
 
-def _with_files(call: Call, spec: Spec) -> Spec:
-    collected = local_files(call.project_dir, spec)
-    if spec.is_local or Path(spec.source).is_absolute():
-        _check_folder(call.project_dir / spec.source, spec)
-        spec = replace(spec, source=sources.portable_name(spec.source))
-    return replace(spec, files=Secret(collected.pack()), files_digest=collected.digest)
+def _described(call: Call, spec: Spec, old: Spec | None, *, is_built_in: bool) -> Spec:
+    """With its interface and its files. Tofu is asked again unless nothing can have changed its answer."""
+    values = _plain_values(spec)
+    given = "" if is_built_in else sha256(to_json(values).encode()).hexdigest()[:16]
+    if old and (old.source, old.version) == (spec.source, spec.version) and _still_holds(old, given):
+        same = replace(spec, interface=old.interface, files=old.files, files_digest=old.files_digest)
+        if local_files(call.project_dir, same).digest == old.files_digest:
+            return same
+    interface = discover(call, spec, old, values)
+    spec = replace(spec, interface={**interface, "given": given if interface["calls"] else ""})
+    kept = local_files(call.project_dir, spec)
+    return replace(spec, files=Secret(kept.pack()), files_digest=kept.digest)
+
+
+def _still_holds(old: Spec, given: str) -> bool:
+    """The source of a module that it calls may depend on its values, and a root has more than ours."""
+    interface = old.interface
+    if "folders" not in interface or any(each["branch"] for each in interface["commits"].values()):
+        return False
+    if old.root and not old.is_local:
+        return not interface["calls"]
+    return not interface["calls"] or (not old.root and interface["given"] == given)
+
+
+def _plain_values(spec: Spec) -> dict[str, Any]:
+    """Those that a module's source may depend on."""
+    values: dict[str, Any] = {}
+    for layer in (*spec.vars_from, spec.vars):
+        values |= layer if isinstance(layer, dict) else {}
+    return {
+        name: value
+        for name, value in values.items()
+        if is_known(value) and not any(isinstance(leaf, Secret) for _, leaf in leaves(value))
+    }
 
 
 def _check_folder(folder: Path, spec: Spec) -> None:
-    if not any(file.name.endswith(sources.CONFIG_SUFFIXES) for file in folder.iterdir()):
+    if not folder.is_dir():
+        raise BridgeError(f'its source "{spec.source}" is not a folder.')
+    if not sources.configuration_in(folder):
         # An empty module is valid, and would destroy everything that it had.
         raise BridgeError(f'its source "{spec.source}" holds no Terraform files.')
     if not spec.root and sources.portable_name(spec.source) == ".":
@@ -78,19 +107,6 @@ def _check_folder(folder: Path, spec: Spec) -> None:
             f'the workspace "{workspace}" is selected in {spec.source}, on this machine only. '
             "Say which one to use with `workspace`."
         )
-
-
-def _interface(call: Call, spec: Spec, old: Spec | None) -> dict[str, Any]:
-    with Runner.open(call, spec) as runner:
-        base = runner.folder.project_copy
-        if spec.root and spec.is_local:
-            return dict(inspect(runner.folder.module_dir))
-        modules = {each["Key"]: each for each in runner.fetch(update=not spec.is_local)}
-        this = modules.pop(CALL)
-        found = inspect(base / this["Dir"], {base / each["Dir"] for each in modules.values()})
-    # A provider that has left the module must still be configured to destroy what it made.
-    found["providers"] = (old.interface["providers"] if old else {}) | found["providers"]
-    return {**found, "dir": this["Dir"], "version": this.get("Version")}
 
 
 def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
@@ -109,6 +125,11 @@ def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
         }
     values |= spec.vars
     found = list(variables.problems(values, declared))
+    for typo in variables.typos(values, declared):
+        if _is_a_literal(spec, typo.path):
+            found.append(typo)
+        else:
+            call.warn(f"vars.{dotted(typo.path)}: {typo.message}")
     # A root has tfvars files of its own, and an adoption lacks the outputs of modules that have no state.
     if not spec.root and not call.options.adopt_only:
         found += variables.missing(values, declared)
@@ -118,6 +139,11 @@ def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
         name: Secret(reveal(value)) if declared[name]["sensitive"] and is_known(value) else value
         for name, value in values.items()
     }
+
+
+def _is_a_literal(spec: Spec, path: Keys) -> bool:
+    references = (tuple(each) for each in spec.written.get("references", ()))
+    return bool(spec.written) and path[0] in spec.vars and all(path[: len(e)] != e for e in references)
 
 
 def _parsed(value: Any, wanted: Any) -> Any:

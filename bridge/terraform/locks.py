@@ -2,6 +2,7 @@
 
 import re
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -9,7 +10,7 @@ from typing import Self
 import psutil
 
 from bridge.processes import age
-from bridge.terraform.folder import WORK_DIR
+from bridge.terraform.environment import STATE_KEY_VARIABLE
 from bridge.terraform.tofu import TofuError
 
 SECONDS_TO_LOCK = 120
@@ -40,12 +41,13 @@ class StateLock:
         """A lock names no pid, so suspect any tofu here that started just before it."""
         if self.who.rpartition("@")[2] != socket.gethostname():
             return None
-        for process in psutil.process_iter(["name", "create_time", "cwd", "status"]):
+        for process in psutil.process_iter(["name", "create_time", "status"]):
             found = process.info
             if found["name"] not in ("tofu", "terraform") or found["status"] == psutil.STATUS_ZOMBIE:
                 continue
-            folder = found["cwd"] or ""
-            on_another_module = f"/{WORK_DIR}/" in folder and f"/{WORK_DIR}/{state_key}/" not in folder
+            on_another_module = False
+            with suppress(psutil.Error):
+                on_another_module = process.environ().get(STATE_KEY_VARIABLE, state_key) != state_key
             if -2 < self.since.timestamp() - found["create_time"] < SECONDS_TO_LOCK and not on_another_module:
                 return process.pid
         return None

@@ -29,7 +29,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Supervisor:
-    """Runs one command at a time, and keeps a record in `folder` for as long as its end is unseen."""
+    """Runs one command at a time, and keeps a record in `folder` until it is told to `forget` it."""
 
     folder: Path
 
@@ -81,10 +81,7 @@ class Supervisor:
                     started.signal_group(signal.SIGINT)
                     interrupted = True
             follower.seek(0)
-            finished = Finished(process.returncode, follower.read().decode(errors="replace"), _text(stderr))
-        if finished.status >= 0:
-            self.forget()
-        return finished
+            return Finished(process.returncode, follower.read().decode(errors="replace"), _text(stderr))
 
     def survivor(self) -> ProcessId | None:
         """The command of an earlier run, if it is still at work."""

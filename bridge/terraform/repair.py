@@ -109,7 +109,7 @@ def _traversal(keys: Keys) -> str:
 
 
 def _overrides(module: Admitted, paths: Mapping[Block, set[str]]) -> dict[str, Any]:
-    folders, files = module.runner.module_folders(), dict[str, Any]()
+    folders, files = module.runner.folder.manifest.folders(), dict[str, Any]()
     for (key, kind, name), ignored in paths.items():
         resources = files.setdefault(f"{folders[key]}/{_OVERRIDE}", {"resource": {}})["resource"]
         lifecycle = resources.setdefault(kind, {}).setdefault(name, {"lifecycle": {"ignore_changes": []}})

@@ -4,28 +4,28 @@ Nothing here writes to a state or takes a lock. What does is in `bridge.gate.wri
 """
 
 import json
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from bridge.plugin.call import Call
-from bridge.terraform import messages, pins
-from bridge.terraform.backend import Backend, backend_of
+from bridge.terraform import encryption, former_copy, messages, pins
+from bridge.terraform.backend import Backend
 from bridge.terraform.blobs import Blobs
-from bridge.terraform.configuration import VARIABLES_FILE, Additions, Configuration, fetching_root
+from bridge.terraform.configuration import Additions
+from bridge.terraform.downloads import Downloads
 from bridge.terraform.environment import environment_of
-from bridge.terraform.folder import PLAN_FILE, WorkFolder
+from bridge.terraform.folder import WorkFolder
 from bridge.terraform.hooks import run_hook
-from bridge.terraform.init import Init
 from bridge.terraform.plan import Plan
+from bridge.terraform.setup import Setup
 from bridge.terraform.spec import Pins, Spec, bind
-from bridge.terraform.state import State
+from bridge.terraform.state import Damaged, State
 from bridge.terraform.store import STORE_VARIABLE, StateStore
-from bridge.terraform.tofu import Tofu, TofuError, failure
+from bridge.terraform.tofu import Tofu, TofuError
 from bridge.values import is_known, secret_texts
 
 MAKE_ABSENT_STATES = ("azurerm", "gcs")
@@ -41,9 +41,12 @@ class Runner:
         self.call, self.spec = call, spec
         self.folder = WorkFolder(call, spec)
         self.environ = environment_of(spec, call.project_dir, call.environ)
-        self._tofu = Tofu(self.folder, self.environ)
-        self._plan_file = self.folder.path / PLAN_FILE
-        self._initialised = False
+        self._tofu = Tofu(self.folder, dict(self.environ))
+        self._setup = Setup(self._tofu)
+        self.place, self.downloads = self._tofu.place, Downloads(self._tofu)
+        self.earlier_key: str | None = encryption.CLEAR
+        """The key that its state was last written with. `saved_state` corrects it where it can."""
+        self._initialised = self._has_seen_the_state = False
         late_bound = bind([spec.providers, spec.backend, spec.backend_config, spec.git], call.environ)
         call.hide(spec.secrets | secret_texts(late_bound))
 
@@ -58,11 +61,18 @@ class Runner:
     def store(self) -> Blobs:
         return Blobs(StateStore.model_validate(self.spec.store), self.call.project_dir, self.call.environ)
 
-    @cached_property
+    @property
     def backend(self) -> Backend:
-        if self.spec.root and not self.folder.cwd.exists():
-            self.fetch()
-        return backend_of(self.spec, self.folder.cwd, self.call.project_dir, self.call.environ)
+        return self._setup.backend
+
+    @property
+    def backend_in_use(self) -> Backend:
+        """Of a root, as `init` has found it. A local one has absolute paths."""
+        if not self.backend.declared:
+            return self.backend
+        self.init()
+        found = Backend.found_by_init(self.folder.data_dir)
+        return Backend.local(found.settings, self.place.home) if found.type == "local" else found
 
     @property
     def state_file(self) -> Path | None:
@@ -71,96 +81,127 @@ class Runner:
         return Path(self.backend.settings["path"]) if is_plain else None
 
     def look_at(self, state_file: Path) -> None:
-        """Plan on this file from now on, in place of the module's backend. Not for a root."""
-        self.backend, self._initialised = Backend("local", {"path": str(state_file)}), False
+        """Plan on this file from now on, in place of the module's backend."""
+        self._setup.backend, self._initialised = Backend("local", {"path": str(state_file)}), False
+        self._tofu.environ.pop("TF_WORKSPACE", None)
+
+    def decrypted(self, state_file: Path) -> State:
+        other = Runner(self.call, self.spec)
+        other.look_at(state_file)
+        other.earlier_key = self.earlier_key
+        self._initialised = False  # They share the work folder.
+        return other.state()
 
     @property
     def providers_in_use(self) -> Pins:
-        return pins.read(self.folder.cwd)
+        return pins.read(self.folder.path)
 
     def hook(self, name: str, **documents: Any) -> None:
         run_hook(name, self.folder, self.environ, **documents)
 
-    def fetch(self, *, update: bool = False) -> list[dict[str, str]]:
-        """Download the module and all that it calls, and list them as `modules.json` does."""
-        where = self.folder.project_copy
-        self.folder.generate(where, {"main.tf.json": fetching_root(self.spec)})
-        finished = self._tofu.run("get", "-no-color", *["-update"] * update, cwd=where)
-        self.folder.generate(where, {})
-        # This root passes no provider, which tofu points out once all is downloaded.
-        causes = re.findall(r"Error: (.*)", finished.stderr)
-        if finished.status and (not causes or any("provider" not in each.lower() for each in causes)):
-            raise failure(finished)
-        manifest = json.loads((where / ".terraform/modules/modules.json").read_bytes())
-        return [each for each in manifest["Modules"] if each["Key"]]
-
-    def module_folders(self) -> dict[str, str]:
-        """After `init`: by the path of its calls, where each module's files are, from the root."""
-        manifest = self.folder.cwd / ".terraform/modules/modules.json"
-        listed = json.loads(manifest.read_bytes())["Modules"] if manifest.exists() else []
-        return {"": ".", **{each["Key"]: each["Dir"] for each in listed}}
-
     def init(self) -> None:
         if self._initialised:
             return
+        spec, commits = self.spec, self.spec.interface.get("commits", {})
+        if spec.root and not spec.is_local:
+            self.downloads.get_the_root(commits)
         self.hook("preInit")
-        self._configure(Additions())
-        if self.backend.type in ("cloud", "remote"):
-            self._tofu.route.leave(f"the {self.backend.type} backend needs whole schemas")
-        if secret_texts(bind([self.spec.backend, self.spec.backend_config], self.call.environ)):
-            self.folder.forget_the_backend_afterwards()
-        Init(self._tofu, self.backend).ensure()
+        self._open_the_keys()
+        self._setup.init()
         self._initialised = True
         self.hook("postInit")
 
+    def saved_state(self) -> State | None:
+        """Straight from where it is, if that is known: much quicker than tofu, which may also write.
+
+        If it is encrypted, it has only its lineage and its serial.
+        """
+        if file := self.state_file:
+            state = State.saved(file.read_bytes() if file.exists() else None, file)
+        elif self.spec.in_store:
+            key = self.store.state_object(self.spec.state_key)
+            content = self.store.read(key)
+            if content is None and self.backend.type in MAKE_ABSENT_STATES:
+                self._spare_an_absent_state()
+            state = State.saved(content, f"{self.store.url}/{key}")
+        else:
+            return None
+        self._has_seen_the_state = True
+        self.earlier_key = encryption.key_of(state) if state.document else self.spec.encryption
+        return state
+
     def state(self) -> State:
-        state = self._saved_state()
-        if state is None or state.is_encrypted:
-            self.init()
-            state = State.printed(self._tofu.succeed("state", "pull").stdout)
+        state = self.saved_state()
+        if state is None:
+            state = self._pull()
+        elif state.is_encrypted:
+            known = ("decrypted", state.document["encrypted_data"])
+            state = self.call.memo[known] = self.call.memo.get(known) or self._pull()
         self._tofu.types_in_state = {each["type"] for each in state.document.get("resources", [])}
+        self.place.former_base = former_copy.named_in(state, self.folder.path)
         return state
 
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
         """Reading a plan takes as long as making it, and a look for drift mostly finds none."""
-        self.init()
         if self._tofu.types_in_state is None:
             self.state()
+        self.init()
         self.hook("prePlan")
-        output = self._save_plan(additions)
+        answers = ""
+        if self.spec.root and additions.questions and (answers := self._ask_apart(additions)):
+            additions = replace(additions, questions={}, guarded=not _asks_the_default(additions))
+        try:
+            output = answers + self._save_plan(additions)
+        except TofuError as error:
+            error.output = answers + error.output
+            raise
         if unread_if_empty and messages.plans_nothing(output) and "postPlan" not in self.spec.hooks:
             return Plan({}, self.call.label, self.spec.root, output)
-        document = State.printed(self._tofu.succeed("show", "-json", str(self._plan_file)).stdout).document
+        document = State.printed(
+            self._setup.succeed("show", "-json", str(self.folder.plan_file)).stdout
+        ).document
         plan = Plan(document, self.call.label, self.spec.root, output)
         self.call.hide(plan.secrets)
         self.hook("postPlan", plan=document)
         return plan
 
-    def _saved_state(self) -> State | None:
-        """Straight from where it is, if that is known: much quicker than tofu, which may also write."""
-        if file := self.state_file:
-            return State.saved(file.read_bytes() if file.exists() else None, file)
-        if not self.spec.in_store:
-            return None
-        key = self.store.state_object(self.spec.state_key)
-        content = self.store.read(key)
-        if content is None and self.backend.type in MAKE_ABSENT_STATES:
-            self._spare_an_absent_state()
-        return State.saved(content, f"{self.store.url}/{key}")
+    def _open_the_keys(self) -> None:
+        if not self._has_seen_the_state:
+            with suppress(Damaged):  # Then tofu says so, if it needs the state.
+                self.saved_state()
+        key = self.spec.encryption or encryption.CLEAR
+        keys = [key] if self.earlier_key is None else [key, self.earlier_key]
+        if any(keys):
+            self.call.hide(encryption.passphrases(keys, self.environ))
+            self._tofu.environ[encryption.VARIABLE] = encryption.configuration(key, keys, self.environ)
+
+    def _pull(self) -> State:
+        self.init()
+        return State.printed(self._setup.succeed("state", "pull", "-no-color").stdout)
 
     def _spare_an_absent_state(self) -> None:
         self.look_at(self.folder.path / "absent.tfstate")
 
+    def _ask_apart(self, additions: Additions) -> str:
+        """In a plan of their own, so that the root's needs no file of ours. Empty if tofu will not."""
+        self._setup.configure(Additions(imports=False, questions=additions.questions))
+        targets = [
+            f"-target=data.{kind}.{name}" for kind, names in additions.questions.items() for name in names
+        ]
+        try:
+            return self._setup.succeed("plan", "-json", "-lock=false", "-refresh=false", *targets).stdout
+        except TofuError as error:
+            self.call.log(f"could not ask in a plan of its own: {error}")
+            return ""
+
     def _save_plan(self, additions: Additions) -> str:
-        self._configure(additions)
+        self._setup.configure(additions)
         flags = [*self._plan_flags, *["-destroy"] * additions.destroy]
         flags += [f"-exclude={each}" for each in additions.excluded]
         # A provider whose settings are unknown would fall back on defaults, and ask the wrong server.
         flags += ["-refresh=false"] * (not is_known(self.spec.providers))
         try:
-            return self._tofu.succeed(
-                "plan", "-json", f"-out={self._plan_file}", f"-var-file={VARIABLES_FILE}", *flags
-            ).stdout
+            return self._setup.succeed("plan", "-json", f"-out={self.folder.plan_file}", *flags).stdout
         except TofuError as error:
             # A root was not written for sensitive variables, and tofu knows which outputs they reach.
             reached = messages.outputs_to_mark(error.output) if self.spec.root else set()
@@ -170,6 +211,7 @@ class Runner:
                 replace(additions, sensitive_outputs=additions.sensitive_outputs | reached)
             )
 
-    def _configure(self, additions: Additions) -> None:
-        configuration = Configuration(self.spec, self.backend, self.call.project_dir, self.call.environ)
-        self.folder.generate(self.folder.cwd, configuration.files(additions) | dict(additions.files))
+
+def _asks_the_default(additions: Additions) -> bool:
+    """Whether the provider `aws` has to sign in for the questions, and so checks its account then."""
+    return any(each["provider"] == "aws" for names in additions.questions.values() for each in names.values())

@@ -1,6 +1,6 @@
-"""The copy of a module's local files that is kept with its state, and that every run works on.
+"""The files of a module that are kept with its state, to look for drift and destroy it as it was applied.
 
-With it, a module can be refreshed, ejected and destroyed after its folder is gone.
+They never decide what an `up` sees.
 """
 
 import base64
@@ -9,7 +9,7 @@ import os
 import posixpath
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -17,194 +17,125 @@ from typing import Self
 
 from pathspec import GitIgnoreSpec
 
-from bridge.errors import BridgeError
 from bridge.files import private_dir
+from bridge.terraform import lock_file
+from bridge.terraform.spec import Spec
 from bridge.values import to_json
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 16 * 2**20
+"""Beyond this, the largest files that are not configuration are left out."""
 IGNORE_FILE = ".terraformignore"
-NEVER_COPIED = (".git", ".terraform", ".terragrunt-cache", ".stacks", ".venv", "__pycache__", ".DS_Store")
+NEVER_KEPT = (".git", ".terraform", ".terragrunt-cache", ".stacks", ".venv", "__pycache__", ".DS_Store")
 STATE_FILES = ("*.tfstate", "*.tfstate.*")
-CONFIG_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json", ".tfvars")
 ELSEWHERE = "_modules"
 """Stands for the parent of a module given by absolute path, which differs on every machine."""
 
-_PATH_LITERAL = re.compile(
-    r"""(?:\$\{path\.(?P<base>module|root|cwd)\}/
-         | "(?=\.\.?/)
-         | \b(?:file\w*|templatefile)\(\s*"(?!\$\{path\.)
-        )(?P<path>[^"$%*\n]*)(?P<computed>[$%*])?""",
-    re.VERBOSE,
-)
+_CONFIGURATION = re.compile(r"[^.].*\.(tf|tofu)(\.json)?")
 
 
 @dataclass
 class Sources:
-    """Files by their path from the project's folder, which may start with `../`."""
+    """Files by their name: a path from the project's folder, which may start with `../`."""
 
     files: dict[str, bytes] = field(default_factory=dict)
     executable: set[str] = field(default_factory=set)
-    linked: set[str] = field(default_factory=set)
-    """Other configurations' local states, which are read live."""
-    watched: list[str] = field(default_factory=list)
-    """Digests of files named by absolute path, which are read where they are."""
+
+    @classmethod
+    def kept_with(cls, spec: Spec) -> Self:
+        if not spec.files:
+            return cls()
+        archive = json.loads(zlib.decompress(base64.b64decode(spec.files.value)))
+        files = {name: base64.b64decode(content) for name, content in archive["files"].items()}
+        return cls(files, set(archive["executable"]))
 
     @property
     def digest(self) -> str:
-        hashes = {path: sha256(content).hexdigest() for path, content in self.files.items()}
-        listing = [hashes, sorted(self.executable), sorted(self.linked), sorted(self.watched)]
-        return sha256(to_json(listing).encode(errors="surrogateescape")).hexdigest()
+        hashes = {name: sha256(content).hexdigest() for name, content in self.files.items()}
+        return sha256(to_json([hashes, sorted(self.executable)]).encode(errors="surrogateescape")).hexdigest()
 
     @property
     def depth(self) -> int:
         """How many folders above the project's the files reach."""
-        return max((path.split("/").count("..") for path in (*self.files, *self.linked)), default=0)
+        return max((name.split("/").count("..") for name in self.files), default=0)
 
     def pack(self) -> str:
-        files = {path: base64.b64encode(content).decode() for path, content in sorted(self.files.items())}
-        archive = {"files": files, "executable": sorted(self.executable), "linked": sorted(self.linked)}
+        files = {name: base64.b64encode(content).decode() for name, content in sorted(self.files.items())}
+        archive = {"files": files, "executable": sorted(self.executable), "linked": []}
         return base64.b64encode(zlib.compress(json.dumps(archive).encode())).decode()
 
-    @classmethod
-    def unpack(cls, packed: str) -> Self:
-        archive = json.loads(zlib.decompress(base64.b64decode(packed)))
-        files = {path: base64.b64decode(content) for path, content in archive["files"].items()}
-        return cls(files, set(archive["executable"]), set(archive["linked"]))
+    def write(self, base: Path) -> None:
+        """As if `base` were the project's folder."""
+        self.write_each({name: Path(os.path.normpath(base / name)) for name in self.files})
 
-    def write(self, base: Path, project_dir: Path) -> list[Path]:
-        """Write the files as if `base` were the project's folder, and list them."""
-        targets = {path: Path(os.path.normpath(base / path)) for path in (*self.files, *self.linked)}
-        self._write(targets, project_dir)
-        return list(targets.values())
-
-    def write_around(self, folder: str, target: Path, project_dir: Path) -> Path:
-        """Write the files with as few folders above `folder` as they need, and say where it is."""
-        home = Path("/", *["_"] * self.depth)
-        spots = {path: os.path.normpath(home / path) for path in (folder, *self.files, *self.linked)}
-        top = os.path.commonpath(list(spots.values()))
-        targets = {path: target / os.path.relpath(spot, top) for path, spot in spots.items()}
-        root = targets.pop(folder)
-        self._write(targets, project_dir)
-        return root
-
-    def _write(self, targets: dict[str, Path], project_dir: Path) -> None:
-        for path, target in targets.items():
+    def write_each(self, targets: Mapping[str, Path]) -> None:
+        for name, target in targets.items():
             private_dir(target.parent)
-            target.unlink(missing_ok=True)
-            if path in self.linked:
-                target.symlink_to(project_dir / path)
-            else:
-                target.write_bytes(self.files[path])
-                target.chmod(0o755 if path in self.executable else 0o644)
+            target.write_bytes(self.files[name])
+            target.chmod(0o755 if name in self.executable else 0o644)
 
 
 def portable_name(source: str) -> str:
-    """What a local source is called in stored state: never an absolute path."""
+    """What a local source is called in stored state, and in `path.module`: never an absolute path."""
     if Path(source).is_absolute():
         return f"./{ELSEWHERE}/{Path(source).name}"
     name = posixpath.normpath(source)
     return name if name == "." or name.startswith("..") else f"./{name}"
 
 
-def collect(project_dir: Path, module: str | None, *, root: bool, mentioned: Iterable[str]) -> Sources:
-    """A local module's folder, what its configuration names by path, and the `mentioned` files."""
-    collector = _Collector(_Place(project_dir, "."))
-    if module is not None:
-        place = _Place(project_dir / module, posixpath.normpath(portable_name(module)))
-        if not place.real.is_dir():
-            raise BridgeError(f'its source "{module}" is not a folder.')
-        if root:
-            collector.cwd = place
-        collector.add_folder(place)
-    for text in mentioned:
-        collector.add_mentioned(text)
-    return collector.sources
+def origin(project_dir: Path, spec: Spec) -> Path:
+    """The folder from which the module's names lead."""
+    return (project_dir / spec.location).parent.parent.resolve() if spec.location else project_dir.resolve()
 
 
-@dataclass(frozen=True)
-class _Place:
-    real: Path
-    name: str
-
-    def __truediv__(self, relative: str) -> "_Place":
-        return _Place(self.real / relative, posixpath.normpath(f"{self.name}/{relative}"))
-
-    def holds(self, other: "_Place") -> bool:
-        return other.real.resolve().is_relative_to(self.real.resolve())
+def on_disk(project_dir: Path, spec: Spec, name: str) -> Path:
+    """Where one of the module's files or folders is."""
+    first, _, rest = posixpath.normpath(name).partition("/")
+    if spec.location and first == ELSEWHERE:
+        return Path(os.path.normpath((project_dir / spec.location).parent / rest))
+    return Path(os.path.normpath(origin(project_dir, spec) / name))
 
 
-class _Collector:
-    def __init__(self, project: _Place) -> None:
-        self.project = self.cwd = project
-        self.sources = Sources()
-        self._folders: set[str] = set()
-        self._size = 0
+def is_configuration(name: str) -> bool:
+    return _CONFIGURATION.fullmatch(posixpath.basename(name)) is not None
 
-    def add_folder(self, folder: _Place) -> None:
-        if folder.name in self._folders:
-            return
-        self._folders.add(folder.name)
-        ignore_file = folder.real / IGNORE_FILE
-        patterns = ignore_file.read_text(encoding="utf-8-sig").splitlines() if ignore_file.exists() else []
-        ignored = GitIgnoreSpec.from_lines([*NEVER_COPIED, *STATE_FILES, *patterns])
-        for relative in _walk(folder.real, "", ignored, frozenset()):
-            self._add_file(folder / relative, folder)
 
-    def add_mentioned(self, text: str) -> None:
-        """A variable's or a command's word, which may or may not be a path."""
-        if os.path.isabs(text):  # noqa: PTH117
-            if os.path.isfile(text) and os.access(text, os.R_OK):  # noqa: PTH113 - no error for odd text
-                self._count(Path(text), text, "Pass something other than the path of so large a file.")
-                self.sources.watched.append(sha256(Path(text).read_bytes()).hexdigest())
-        elif text:
-            for base in {self.cwd, self.project}:
-                self._add_path(base / text, base, folder_too="/" in text)
+def configuration_in(folder: Path) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [each for each in entries if is_configuration(each.name) and each.is_file()]
 
-    def _add_path(self, place: _Place, origin: _Place, *, folder_too: bool = True) -> None:
-        if os.path.isfile(place.real):  # noqa: PTH113
-            if place.name.endswith(".tfstate"):
-                self.sources.linked.add(place.name)
-            else:
-                self._add_file(place, origin)
-        elif folder_too and os.path.isdir(place.real) and not place.holds(self.project):  # noqa: PTH112
-            self.add_folder(place)
 
-    def _add_file(self, file: _Place, origin: _Place) -> None:
-        if file.name in self.sources.files:
-            return
-        self._count(file.real, file.name, f"List what it does not read in {origin.name}/{IGNORE_FILE}.")
-        content = self.sources.files[file.name] = file.real.read_bytes()
-        if os.access(file.real, os.X_OK):
-            self.sources.executable.add(file.name)
-        if file.name.endswith(CONFIG_SUFFIXES):
-            module = _Place(file.real.parent, posixpath.dirname(file.name) or ".")
-            self._follow_paths(content.decode(errors="replace"), module)
+def collect(project_dir: Path, spec: Spec, scripts: Iterable[str]) -> Sources:
+    """The local folders that tofu named as the module's, and its hooks' scripts."""
+    needed = {posixpath.normpath(each): project_dir / each for each in scripts}
+    others: dict[str, Path] = {}
+    for name in spec.interface["folders"]:
+        folder = on_disk(project_dir, spec, name)
+        needed |= {posixpath.normpath(f"{name}/{each.name}"): each for each in configuration_in(folder)}
+        others |= {posixpath.normpath(f"{name}/{each}"): folder / each for each in _files_in(folder)}
+    others = {name: file for name, file in others.items() if not lock_file.is_lent(file)}
+    room = MAX_BYTES
+    for size, name in sorted((file.stat().st_size, name) for name, file in others.items()):
+        if (room := room - size) >= 0:
+            needed.setdefault(name, others[name])
+    return Sources(
+        {name: file.read_bytes() for name, file in needed.items()},
+        {name for name, file in needed.items() if os.access(file, os.X_OK)},
+    )
 
-    def _count(self, file: Path, name: str, advice: str) -> None:
-        self._size += file.stat().st_size
-        if self._size > MAX_BYTES:
-            raise BridgeError(f"its files pass the limit of {MAX_BYTES >> 20} MiB at {name}. {advice}")
 
-    def _follow_paths(self, configuration: str, module: _Place) -> None:
-        for found in _PATH_LITERAL.finditer(configuration):
-            path = posixpath.dirname(found["path"]) if found["computed"] else found["path"]
-            if path.startswith("/") and not found["base"] and not found["computed"]:
-                self.add_mentioned(path)
-            if not path or path.startswith("/"):
-                continue
-            # A bare path is a module's source or a file from the working folder: try both.
-            bases = {"module": {module}, None: {module, self.cwd}}.get(found["base"], {self.cwd})
-            for base in bases:
-                self._add_path(base / path, module)
+def _files_in(folder: Path) -> Iterator[str]:
+    ignore_file = folder / IGNORE_FILE
+    patterns = ignore_file.read_text(encoding="utf-8-sig").splitlines() if ignore_file.exists() else []
+    return _walk(folder, "", GitIgnoreSpec.from_lines([*NEVER_KEPT, *STATE_FILES, *patterns]), frozenset())
 
 
 def _walk(folder: Path, prefix: str, ignored: GitIgnoreSpec, above: frozenset[Path]) -> Iterator[str]:
-    """Files below a folder, through links but not around their loops."""
-    if folder.resolve() in above:
+    """The readable files below a folder, through links but not around their loops."""
+    if folder.resolve() in above or not os.access(folder, os.R_OK | os.X_OK):
         return
     for entry in sorted(folder.iterdir()):
         relative = prefix + entry.name
         if entry.is_dir() and not ignored.match_file(f"{relative}/"):
             yield from _walk(entry, f"{relative}/", ignored, above | {folder.resolve()})
-        elif entry.is_file() and not ignored.match_file(relative):
+        elif entry.is_file() and os.access(entry, os.R_OK) and not ignored.match_file(relative):
             yield relative

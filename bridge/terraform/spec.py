@@ -1,6 +1,7 @@
 """A module's Pulumi inputs and outputs. Users' state holds them, so every name here is for ever."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
@@ -8,12 +9,15 @@ from typing import Any, Literal, Self
 from pydantic.alias_generators import to_camel
 
 from bridge.errors import BridgeError
+from bridge.plugin.handler import Stored
 from bridge.values import Secret, decode, encode, reveal, secret_texts
 
 FORMAT = 2
 
 FROM_ENVIRONMENT = "$env"
 """`{"$env": NAME}` in a setting is read at each use, so that a credential is never stored."""
+
+_NOT_STORED = ("as_applied", "written_files")
 
 Pins = dict[str, dict[str, Any]]
 """By provider address: its `version` and `hashes`."""
@@ -25,9 +29,13 @@ class Spec:
 
     source: str
     version: str | None = None
+    location: str | None = None
+    """The folder of a source that was given by absolute path: from the project's, if it is inside."""
     vars: dict[str, Any] = field(default_factory=dict)
     vars_from: list[Any] = field(default_factory=list)
     """Folded into `vars` before anything is stored."""
+    written: dict[str, Any] = field(default_factory=dict)
+    """If `vars` were written by hand: `{"references": PATHS}`, where they were not. It is not stored."""
     providers: dict[str, Any] = field(default_factory=dict)
     imports: dict[str, Any] = field(default_factory=dict)
     hooks: dict[str, Any] = field(default_factory=dict)
@@ -38,6 +46,8 @@ class Spec:
     store: dict[str, Any] = field(default_factory=dict)
     backend: dict[str, Any] = field(default_factory=dict)
     backend_config: dict[str, Any] = field(default_factory=dict)
+    encryption: str | None = None
+    """The key of its state, as `Encryption.key` names it."""
     root: bool = False
     workspace: str | None = None
     allow_empty_state: bool = False
@@ -61,9 +71,14 @@ class Spec:
     """The outputs that are read from the cloud, so that a change to one is drift."""
 
     files: Secret | None = None
-    """The copy of every local file that the module reads."""
+    """Its local folders and its hooks' scripts, as `Sources` packs them."""
     files_digest: str = ""
     interface: dict[str, Any] = field(default_factory=dict)
+
+    as_applied: bool = False
+    """Whether tofu sees the kept files, in place of those on disk. Neither this nor the next is stored."""
+    written_files: tuple[str, ...] = ()
+    """The kept files that the module itself has written since."""
 
     @classmethod
     def from_inputs(cls, inputs: Mapping[str, Any]) -> Self:
@@ -77,13 +92,18 @@ class Spec:
         for name, value in vars(self).items():
             if name in ("vars", "providers"):
                 inputs[name] = {key: encode(entry) for key, entry in value.items()}
-            elif not isinstance(value, dict | list | bool | None) or value:
+            elif name not in _NOT_STORED and (value or not isinstance(value, dict | list | bool | None)):
                 inputs[to_camel(name)] = encode(value)
         return inputs
 
     @property
     def is_local(self) -> bool:
         return self.source == "." or self.source == ".." or self.source.startswith(("./", "../"))
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its kept files are all of it, as they are of any absolute source in format 1."""
+        return self.source.startswith("./_modules/") and not (self.location or self.root)
 
     @property
     def in_store(self) -> bool:
@@ -105,6 +125,8 @@ class Result:
     lineage: str = ""
     serial: int = 0
     resources: int = 0
+    written_files: list[str] = field(default_factory=list)
+    """Those of its kept files that the apply changed."""
     drifted: bool = False
     """It needs another apply whatever its inputs: it has drifted, or the last one did not finish."""
     unfinished: bool = False
@@ -123,6 +145,7 @@ class Result:
             unfinished=bool(stored.get("unfinished")),
             world=stored.get("world", "{}"),
             outline=stored.get("outline", "{}"),
+            written_files=json.loads(stored.get("writtenFiles", "[]")),
             **decode(stored.get("applied", {})),
         )
 
@@ -139,7 +162,15 @@ class Result:
             "unfinished": self.unfinished,
             "world": self.world,
             "outline": self.outline,
+            "writtenFiles": json.dumps(self.written_files),
         }
+
+
+def as_applied(stored: Stored) -> Spec:
+    spec, result = Spec.from_inputs(stored.inputs), Result.from_outputs(stored.outputs)
+    return dataclasses.replace(
+        spec, pins=result.providers or spec.pins, as_applied=True, written_files=tuple(result.written_files)
+    )
 
 
 def bind(setting: Any, environ: Mapping[str, str]) -> Any:

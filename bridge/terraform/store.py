@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bridge.settings import Settings
 
@@ -15,11 +15,32 @@ STORE_VARIABLE = "STACKS_STATE_STORE"
 """JSON: the store as it is configured today, which beats the one that a module was last applied with."""
 DEFAULT_STATE_DIR = ".stacks/state"
 SCHEMES = ("file", "s3", "azblob", "gs")
+KMS, PASSPHRASE = "awskms://", "env:"
 
 
 class StateRole(Settings):
     arn: str
     external_id: str | None = None
+
+
+class Encryption(Settings):
+    passphrase_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    """The name of the environment variable that holds the passphrase, of 16 characters or more."""
+    kms: str | None = None
+    """An AWS KMS key, as `awskms://alias/NAME?region=REGION`. It may also take `profile`."""
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if (self.passphrase_env is None) == (self.kms is None):
+            raise ValueError("give one of passphraseEnv and kms")
+        option = r"(region|profile)=[^&]+"
+        if self.kms is not None and not re.fullmatch(rf"{KMS}[^?]+(\?{option}(&{option})?)?", self.kms):
+            raise ValueError(f"kms is written {KMS}alias/NAME?region=REGION")
+        return self
+
+    @property
+    def key(self) -> str:
+        return self.kms or f"{PASSPHRASE}{self.passphrase_env}"
 
 
 class StateStore(Settings):
@@ -31,6 +52,8 @@ class StateStore(Settings):
     """The role with which to reach an S3 bucket."""
     secrets_provider: str | None = None
     """Pulumi's, such as `awskms://alias/state`. Default: a passphrase."""
+    encryption: Encryption | None = None
+    """Of the modules' Terraform states. A root's is its own affair."""
     pulumi_url: str | None = None
     """Keep Pulumi's own state elsewhere, such as in Pulumi Cloud."""
     organization: str | None = None

@@ -1,18 +1,19 @@
 """Run one tofu command for a module: with pooled providers where it may, and with its output reported."""
 
-from collections.abc import Collection, Mapping
-from contextlib import closing
+from collections.abc import Collection
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from bridge.errors import BridgeError
 from bridge.pool.lease import Lease
 from bridge.pool.route import Route
+from bridge.pool.usage import Usage
 from bridge.terraform import messages
 from bridge.terraform.folder import WorkFolder
 from bridge.terraform.hooks import words
 from bridge.terraform.process import Finished
+from bridge.terraform.workplace import Seat, Workplace
 from bridge.toolchain import SHORT_LIVED_GO
 
 _PROVIDER_GONE = ("Plugin did not respond", "Plugin error", "Request cancelled")
@@ -27,25 +28,34 @@ class TofuError(BridgeError):
 
 
 class Tofu:
-    def __init__(self, folder: WorkFolder, environ: Mapping[str, str]) -> None:
+    def __init__(self, folder: WorkFolder, environ: dict[str, str]) -> None:
         self.folder, self.environ = folder, environ
         self._call, self._spec = folder.call, folder.spec
+        self.place = Workplace(folder)
         self.types_in_state: Collection[str] | None = None
         """A trimmed schema must keep these, although the configuration may no longer name them."""
 
     @cached_property
     def route(self) -> Route:
-        return Route(self._spec, self.folder.cwd, self.environ, self._call.log)
+        return Route(self._spec, self.folder.path, self.environ, self._call.log)
 
     def succeed(self, *arguments: str) -> Finished:
-        finished = self._run_pooled(*arguments)
+        finished = self.run(*arguments)
         if finished.status:
             raise failure(finished)
         return finished
 
-    def run(
-        self, subcommand: str, *arguments: str, cwd: Path | None = None, lease: Lease | None = None
-    ) -> Finished:
+    def run(self, subcommand: str, *arguments: str, seat: Seat | None = None) -> Finished:
+        with nullcontext(seat) if seat else self.place.entered(subcommand) as taken:
+            if subcommand in ("get", "init"):
+                finished = self._start(taken, subcommand, *arguments)
+            else:
+                finished = self._run_pooled(taken, subcommand, *arguments)
+        if finished.status >= 0:
+            self.folder.supervisor.forget()
+        return finished
+
+    def _start(self, seat: Seat, subcommand: str, *arguments: str, lease: Lease | None = None) -> Finished:
         program = self._program()
         # A provider or a provisioner that tofu started itself would inherit the tuning.
         childless = subcommand in ("get", "init") or (lease and lease.serves_all and subcommand != "apply")
@@ -54,8 +64,8 @@ class Tofu:
         try:
             return self.folder.supervisor.run(
                 [*program, subcommand, *arguments],
-                cwd=cwd or self.folder.cwd,
-                environ={**tuning, **self.environ, **(lease.variables if lease else {})},
+                cwd=seat.cwd,
+                environ={**tuning, **self.environ, **seat.variables, **(lease.variables if lease else {})},
                 on_start=lease.hand_to if lease else None,
                 on_line=None if prints_secrets else self._report,
                 should_interrupt=lambda: self._should_interrupt(subcommand),
@@ -63,18 +73,24 @@ class Tofu:
         except OSError as error:
             raise BridgeError(f"cannot run {program[0]}: {error.strerror}.") from error
 
-    def _run_pooled(self, subcommand: str, *arguments: str) -> Finished:
-        lease = self.route.lease(self.types_in_state or (), lasting=subcommand == "apply")
+    def _run_pooled(self, seat: Seat, subcommand: str, *arguments: str) -> Finished:
+        def usage() -> Usage:
+            called = (each["Dir"] for each in self.folder.manifest.read().values())
+            found = Usage.of(seat.cwd, called, self.place.files)
+            found.words.update(self.types_in_state or ())
+            return found
+
+        lease = self.route.lease(usage, lasting=subcommand == "apply")
         if lease is None:
-            return self.run(subcommand, *arguments)
+            return self._start(seat, subcommand, *arguments)
         with closing(lease):
-            finished = self.run(subcommand, *arguments, lease=lease)
+            finished = self._start(seat, subcommand, *arguments, lease=lease)
             outcome = lease.end()
         for address, pid in outcome["served_by"].items():
             self._call.log(f"{subcommand} used {address.partition('/')[2]} from the pool (pid {pid}).")
         if outcome["conflict"] and subcommand == "plan" and not self._call.stopping:
             self.route.leave("a provider turned out to have several configurations")
-            return self._run_pooled(subcommand, *arguments)
+            return self._run_pooled(seat, subcommand, *arguments)
         return replace(finished, crashes=tuple(outcome["crashes"]))
 
     def _program(self) -> list[str]:

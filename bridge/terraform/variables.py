@@ -12,7 +12,21 @@ from bridge.values import UNKNOWN, Keys, Secret
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
+class _Typo(Problem):
+    pass
+
+
 def problems(values: Mapping[str, Any], variables: Mapping[str, Variable]) -> Iterator[Problem]:
+    """What tofu would refuse too."""
+    return (each for each in _findings(values, variables) if not isinstance(each, _Typo))
+
+
+def typos(values: Mapping[str, Any], variables: Mapping[str, Variable]) -> Iterator[Problem]:
+    """Attributes that tofu will drop, and that look like one which is not given."""
+    return (each for each in _findings(values, variables) if isinstance(each, _Typo))
+
+
+def _findings(values: Mapping[str, Any], variables: Mapping[str, Variable]) -> Iterator[Problem]:
     for name, value in values.items():
         if name in variables:
             yield from _check(value, variables[name]["type"], (name,))
@@ -52,8 +66,8 @@ def _check_object(
     for name, element in value.items():
         if name in attributes:
             yield from _check(element, attributes[name], (*keys, name))
-        else:
-            yield Problem((*keys, name), f'no attribute named "{name}".{did_you_mean(name, attributes)}')
+        elif suggestion := did_you_mean(name, attributes.keys() - value.keys()):
+            yield _Typo((*keys, name), f'no attribute named "{name}".{suggestion}')
     for name in sorted(attributes.keys() - value.keys() - set(optional)):
         yield Problem((*keys, name), "this attribute is required.")
 

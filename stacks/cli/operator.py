@@ -90,7 +90,7 @@ def _carry_out(action: Action, files: PodFiles) -> Report:
     state.refuse_fleeting(config, cluster, order.durable_mounts)
     chosen = Selection(names=(cluster.name,), parallel=1)
     vars(chosen)["config"] = config  # In place of the file's, which it would otherwise load.
-    with session_for(chosen) as session:
+    with session_for(chosen, durable_folders=tuple(order.durable_mounts)) as session:
         result = running.run(session, cluster, order, action)
     finish(chosen, session, result)
     return running.report_of(session, cluster, result)

@@ -64,7 +64,7 @@ def _module_problems(cluster: ClusterConfig) -> Iterator[Problem]:
                     ("modules", name, "dependsOn", index), _no_such("enabled module", needed, set(modules))
                 )
         for index, source in enumerate(module.vars_from):
-            if source.file is None and not cluster.has_api:
+            if source.is_in_the_cluster and not cluster.has_api:
                 yield Problem(
                     ("modules", name, "varsFrom", index), "there is no Kubernetes cluster to read it from."
                 )

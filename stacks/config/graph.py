@@ -46,7 +46,7 @@ def parts_of(cluster: ClusterConfig) -> Graph:
     graph |= {f"custom.{key}": set() for key in cluster.handoff}
     for name, module in modules.items():
         graph[f"modules.{name}"] = {each if "." in each else f"modules.{each}" for each in module.depends_on}
-        if any(source.file is None for source in module.vars_from):
+        if any(source.is_in_the_cluster for source in module.vars_from):
             graph[f"modules.{name}"].add(CLOUD)
     for keys, reference in references_in(cluster):
         needed = _parts_at(reference.keys, graph)

@@ -41,6 +41,15 @@ class Config:
     def dir(self) -> Path:
         return self.file.parent
 
+    @property
+    def files(self) -> set[Path]:
+        """Those from which the clusters have a setting."""
+        nodes = [self.merged]
+        for node in nodes:
+            if isinstance(node.value, dict | list):
+                nodes += node.value.values() if isinstance(node.value, dict) else node.value
+        return {self.file, *(each.place.file for each in nodes)}
+
     @cached_property
     def order(self) -> graph.Graph:
         return {name: graph.upstream_of(cluster) for name, cluster in self.clusters.items()}

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
+from pydantic.alias_generators import to_camel
 
 from bridge.settings import ModuleControls, Settings, matching
 from bridge.terraform.options import Executor, GitAccess, Hooks
@@ -13,6 +14,7 @@ from components.catalog.definition import AddonDefinition
 from components.catalog.settings import AddonSettings
 from components.fields import Labels, LabelValue
 from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings
+from gitops import limits
 from stacks.config.access import Access
 from stacks.config.rollout import DriftPath, HealthCheck, Notification
 
@@ -51,25 +53,74 @@ class Toolchain(Settings):
     """Share running providers between modules. With false, tofu starts its own for every command."""
 
 
-class VarsSource(Settings):
-    """A file, or an object in this cluster."""
+class SecretSource(Settings):
+    """A place in which a team keeps secrets."""
+
+    origins: ClassVar[tuple[str, ...]] = ("sops", "ssm", "secrets_manager")
+
+    sops: str | None = Field(default=None, min_length=1)
+    """A file that your own `sops` decrypts."""
+    ssm: str | None = Field(default=None, min_length=1)
+    """A parameter in AWS Systems Manager, or a path of parameters."""
+    secrets_manager: str | None = Field(default=None, min_length=1)
+    """The name or ARN of a secret in AWS Secrets Manager."""
+    vars_keys: list[str] | None = None
+    """Take only these keys. `key:name` renames one."""
+    optional: bool = False
+    """Go on if it, or one of `varsKeys`, is missing."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(getattr(self, each) is not None for each in self.origins) != 1:
+            *others, last = map(to_camel, self.origins)
+            raise ValueError(f"give one of {', '.join(others)} and {last}")
+        return self
+
+    @property
+    def path(self) -> str | None:
+        """If it is a file."""
+        return self.sops
+
+
+class VarsSource(SecretSource):
+    """A file, an object in this cluster, or a place in which a team keeps secrets."""
+
+    origins: ClassVar[tuple[str, ...]] = ("file", "config_map", "secret", *SecretSource.origins)
 
     file: str | None = None
     """A tfvars, JSON or YAML file."""
     config_map: str | None = None
     secret: str | None = None
     namespace: str = "default"
-    vars_keys: list[str] | None = None
-    """Take only these keys. `key:variable` renames one."""
-    optional: bool = False
-    """Go on if it, or one of `varsKeys`, is missing."""
-    sensitive: bool = False
-    """Keep its values out of plans and logs, as those of a Secret always are."""
+    sensitive: bool | None = None
+    """Keep its values out of plans and logs, as a Secret's are. Default: true but for a file or ConfigMap."""
+
+    @property
+    def path(self) -> str | None:
+        return self.sops or self.file
+
+    @property
+    def is_in_the_cluster(self) -> bool:
+        return self.config_map is not None or self.secret is not None
+
+    @property
+    def is_sensitive(self) -> bool:
+        by_default = self.file is None and self.config_map is None
+        return self.secret is not None or (by_default if self.sensitive is None else self.sensitive)
+
+
+class SecretConfig(SecretSettings):
+    __doc__ = SecretSettings.__doc__
+
+    data: dict[Annotated[str, AfterValidator(limits.data_key)], Any] = {}
+    """Text is written as it is, and anything else as JSON."""
+    data_from: list[SecretSource] = []
+    """Later ones win, and `data` wins over all."""
 
     @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        if sum(each is not None for each in (self.file, self.config_map, self.secret)) != 1:
-            raise ValueError("give one of file, configMap and secret")
+    def _has_content(self) -> Self:
+        if not self.model_fields_set & {"data", "data_from"}:
+            raise ValueError("give data or dataFrom")
         return self
 
 
@@ -182,9 +233,15 @@ class ClusterConfig(Settings):
 
     gitops: GitOpsSettings = Field(default_factory=GitOpsSettings)
     apps: dict[str, AppSettings] = {}
-    secrets: dict[str, SecretSettings] = {}
+    secrets: dict[str, SecretConfig] = {}
     handoff: dict[str, Any] = {}
     """More values to hand over, which appear under `custom`."""
+
+    @property
+    def value_sources(self) -> list[SecretSource]:
+        """All under `varsFrom` and `dataFrom`."""
+        of_modules = (each for module in self.enabled_modules.values() for each in module.vars_from)
+        return [*of_modules, *(each for secret in self.secrets.values() for each in secret.data_from)]
 
     @property
     def enabled_modules(self) -> dict[str, ModuleConfig]:

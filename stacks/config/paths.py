@@ -10,8 +10,8 @@ from bridge.terraform.sources import portable_name
 from bridge.values import Keys
 
 _PATH_KEYS = re.compile(
-    r"modules\.[^.]+\.(varsFrom\.\d+\.file|git\.(sshKey|knownHosts)|backendConfig\.path|backend\.local\.path)"
-    r"|kubernetes\.kubeconfig|access\.caFile|gitops\.consumers\.\d+|policies\.\d+"
+    r"modules\.[^.]+\.(varsFrom\.\d+\.(file|sops)|git\.(sshKey|knownHosts)|backendConfig\.path|backend\.local\.path)"
+    r"|kubernetes\.kubeconfig|access\.caFile|gitops\.consumers\.\d+|policies\.\d+|secrets\..+\.dataFrom\.\d+\.sops"
 )
 _SOURCE_KEYS = re.compile(r"modules\.[^.]+\.source")
 _COMMAND_KEYS = re.compile(r"modules\.[^.]+\.(command|hooks\.\w+(\.run)?)")

@@ -11,11 +11,14 @@ from bridge.terraform.interface import parse_tfvars
 from stacks.config import document
 from stacks.config.errors import ConfigError, Mistake, Place
 
+_BY_SOPS = "ENC[AES256_GCM,data:"
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|#.*|([\[{(])|([\]})])')
 
 
 def read(file: Path) -> dict[str, Any]:
     mistakes: list[Mistake] = []
+    if _BY_SOPS in document.read_text(file):
+        document.fail(Place(file, 0), "SOPS has encrypted this file. Give it as `sops`, in place of `file`.")
     try:
         is_yaml = file.suffix.lower() in (".yaml", ".yml")
         values = document.read(file, mistakes).plain() if is_yaml else _read_as_tofu_would(file)

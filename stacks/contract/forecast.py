@@ -32,7 +32,8 @@ def forecast(
 ) -> Plan:
     """By running the cluster's real program, in which modules have the recorded outputs, or none."""
     modules = {name: ModuleConfig(source=each.source) for name, each in cluster.enabled_modules.items()}
-    offline = substitute(cluster.model_copy(update={"modules": modules}), _without_state)
+    secrets = {name: each.model_copy(update={"data_from": []}) for name, each in cluster.secrets.items()}
+    offline = substitute(cluster.model_copy(update={"modules": modules, "secrets": secrets}), _without_state)
     site = Site(
         project=config.project,
         project_dir=config.dir,

@@ -23,7 +23,7 @@ def reach_module_states(stack: ClusterStack) -> str:
         if not (each.input("root") or "backend" in each.record["inputs"])
     )
     spec = Spec(source=".", store=store, state_key=next(recorded, f"{stack.project}/{stack.name}/none"))
-    backend = backend_of(spec, stack.project_dir, stack.project_dir, stack.environ)
+    backend = backend_of(spec, stack.project_dir, stack.environ)
     if (
         backend.type in MAKE_ABSENT_STATES
         and stack.blobs.read(stack.blobs.state_object(spec.state_key)) is None

@@ -16,8 +16,8 @@ from pydantic import BaseModel
 
 from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
-from bridge.plugin.wire import SIGNATURE_KEY
 from bridge.settings import as_mapping
+from bridge.terraform import closure, encryption
 from bridge.terraform.inputs import local_files
 from bridge.terraform.spec import Spec
 from bridge.terraform.state import State
@@ -85,9 +85,8 @@ class Footprint:
     def _read_inputs(self, upstream: Mapping[str, Outcome]) -> Digests:
         """All that the program reads, but for the modules' files."""
         session, config, cluster = self._session, self._session.config, self._cluster
-        sources = [each for module in cluster.enabled_modules.values() for each in module.vars_from]
-        if any(each.file is None for each in sources):
-            raise _Doubt("it reads a ConfigMap or a Secret.")
+        if any(each.path is None for each in cluster.value_sources):
+            raise _Doubt("it reads a ConfigMap, a Secret or a store of secrets.")
         if any(each.root or each.backend or each.backend_config for each in cluster.enabled_modules.values()):
             raise _Doubt("a module keeps its state in a place of its own.")
         if session.options.overrides_a_rule:
@@ -98,7 +97,7 @@ class Footprint:
             str(each.keys[1]) for _, each in references_in(cluster) if each.keys[0] == "secretEnv"
         ]
         files = [
-            *(each.file for each in sources),
+            *(each.path for each in cluster.value_sources),
             cluster.access.ca_file,
             *cluster.gitops.consumers,
             *cluster.policies,
@@ -118,6 +117,7 @@ class Footprint:
             ],
             "a secretEnv value": [self._file, *map(os.environ.get, secret_names)],
             "a file that it names": _contents(config.dir / Path(each).expanduser() for each in files if each),
+            "TF_ENCRYPTION": encryption.VARIABLE in os.environ,
             "the sandbox": cluster.sandbox and [sandbox.git_url, sandbox.chart_repo_url],
             "pulumi-gitops-bridge": _our_own_digest(),
         }
@@ -162,18 +162,19 @@ class Footprint:
     def _require_applied_files(self, module: Resource) -> None:
         """Against the digest that the provider took. A built-in module's files are among our own."""
         if written := self._cluster.enabled_modules.get(module.label):
-            # Secret variables are unreadable here. If one names a file, the digests differ.
-            stored = module.record["inputs"].get("vars", {})
-            texts = [] if SIGNATURE_KEY in stored else stored.values()
             spec = Spec(
-                source=written.source,
-                vars={
-                    "written": written.vars,
-                    "applied": [json.loads(it) for it in texts if isinstance(it, str)],
-                },
+                source=module.input("source"),
+                location=module.input("location"),
                 hooks=as_mapping(written.hooks) if written.hooks else {},
                 command=written.command,
+                interface=module.input("interface"),
             )
+            if reason := closure.doubt(spec, self._stack.environ):
+                raise _Doubt(f"{module.label} must be planned, because {reason}.")
+            if "folders" not in spec.interface or any(
+                e["branch"] for e in spec.interface["commits"].values()
+            ):
+                raise _Doubt(f"the source of {module.label} may have moved.")
             if local_files(self._stack.project_dir, spec).digest != module.input("filesDigest"):
                 raise _Doubt(f"a file of {module.label} changed.")
 

@@ -1,7 +1,7 @@
 """`unlock`: release what a dead run left locked, in Pulumi and in each module's backend."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from bridge.errors import Refused
@@ -9,7 +9,7 @@ from bridge.gate.writer import Writer
 from bridge.plugin.call import Call
 from bridge.processes import ProcessId
 from bridge.terraform.folder import WorkFolder
-from bridge.terraform.spec import Result, Spec
+from bridge.terraform.spec import Spec, as_applied
 from bridge.terraform.tofu import TofuError
 from stacks.config import ClusterConfig
 from stacks.engine.stack import ClusterStack
@@ -39,8 +39,7 @@ def dead_locks(session: Session, cluster: ClusterConfig) -> list[DeadLock]:
 
 def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) -> Iterator[DeadLock]:
     for name, module in stack.checkpoint_with_strays(stack.survey()).modules.items():
-        stored = module.stored()
-        spec = replace(Spec.from_inputs(stored.inputs), pins=Result.from_outputs(stored.outputs).providers)
+        spec = as_applied(module.stored())
         call = Call(
             module.urn, stack.project_dir, stack.environ, partial(session.reporter.event, cluster.name)
         )

@@ -12,6 +12,7 @@ from components.gitops import Handoff, PlainCluster
 from components.parts import Cloud
 from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
+from stacks.config.references import templates_in
 from stacks.program import aws, azure, gitops
 from stacks.program.providers import provider_settings
 from stacks.program.resolver import Resolver
@@ -112,13 +113,14 @@ def _module(
     needs: list[pulumi.Resource],
 ) -> TerraformModule:
     module = cluster.modules[name]
+    written = site.clusters[cluster.name].modules[name].vars
     connection = cloud.cluster.connection if cloud else None
     return TerraformModule(
         name,
         source=module.source,
         version=module.version,
         vars=module.vars,
-        vars_from=[layer(name, source, connection, site, needs) for source in module.vars_from],
+        vars_from=[layer(name, source, connection, cluster.aws, site, needs) for source in module.vars_from],
         providers=provider_settings(module, cluster, connection, inherited),
         imports=module.imports,
         hooks=module.hooks,
@@ -135,6 +137,7 @@ def _module(
         protect=module.protect,
         on_delete=module.on_delete,
         allow_kubernetes=module.allow_kubernetes,
+        _spec={"written": {"references": [list(keys) for keys, _ in templates_in(written)]}},
         opts=pulumi.ResourceOptions(
             depends_on=needs, aliases=[pulumi.Alias(name=module.moved_from)] if module.moved_from else []
         ),

@@ -34,6 +34,7 @@ def publish(
 
     from components.gitops import Handoff
     from stacks.contract.consumers import readers_of
+    from stacks.program.vars_from import filled
 
     gitops, hub = _settings(cluster, site), _hub_of(cluster, site.clusters)
     needs = list(modules.values())
@@ -49,7 +50,7 @@ def publish(
         custom=cluster.handoff,
         gitops=gitops,
         apps={name: _app(app, cluster, site) for name, app in cluster.apps.items()},
-        secrets=cluster.secrets,
+        secrets={name: filled(name, each, cluster.aws, site) for name, each in cluster.secrets.items()},
         bootstrap=bootstrap,
         hub=link,
         cluster_name=cluster.name,

@@ -7,9 +7,7 @@ from typing import Any
 
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.terraform import variables
-from bridge.terraform.inputs import local_files
-from bridge.terraform.interface import Interface, inspect
-from bridge.terraform.spec import Spec
+from bridge.terraform.interface import NEEDS_VALUES, Interface, inspect
 from stacks.config import ClusterConfig
 from stacks.config.graph import references_in_use
 from stacks.config.model import ModuleConfig
@@ -40,9 +38,10 @@ def _problems(cluster: ClusterConfig, project_dir: Path) -> Iterator[Problem]:
             continue
         try:
             interface = _inspect(folder.resolve())
-            local_files(project_dir, Spec(source=module.source, root=module.root, vars=module.vars))
             found = list(_input_problems(name, module, cluster, interface, project_dir))
         except BridgeError as error:
+            if NEEDS_VALUES in str(error):
+                continue  # It is checked with those, before its first plan.
             yield Problem(at, str(error).removeprefix(f"{name}: "))
             continue
         outputs[name] = interface["outputs"]
@@ -61,9 +60,16 @@ def _input_problems(
     declared = interface["variables"]
     values: dict[str, Any] = {}
     for source in module.vars_from:
-        # What an object in the cluster holds cannot be known here: it may be any variable.
+        # What is in a cluster, or encrypted, cannot be known here: it may be any variable.
         values |= from_file(name, source, project_dir) if source.file else dict.fromkeys(declared)
-    found = [*variables.problems(module.vars, declared)]
+    for index, source in enumerate(module.vars_from):
+        if (
+            source.sops
+            and not source.optional
+            and not (project_dir / Path(source.sops).expanduser()).exists()
+        ):
+            yield Problem(("varsFrom", index), f"the file {source.sops} does not exist.")
+    found = [*variables.problems(module.vars, declared), *variables.typos(module.vars, declared)]
     found += [] if module.root else variables.missing(values | module.vars, declared)
     yield from (Problem(("vars", *each.path), each.message) for each in found)
     for alias in interface["needed_aliases"]:

@@ -1,4 +1,4 @@
-"""`varsFrom`: variables from a file, a ConfigMap or a Secret."""
+"""`varsFrom` and `dataFrom`: values from a file, a ConfigMap, a Secret or a store of secrets."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,8 +9,11 @@ import pulumi
 from bridge import Connection
 from bridge.errors import BridgeError, did_you_mean
 from bridge.kube.objects import read_data
+from components.aws.settings import AwsSettings
+from gitops import HandoffError, limits
 from stacks.config import vars_file
-from stacks.config.model import VarsSource
+from stacks.config.model import SecretConfig, SecretSource, VarsSource
+from stacks.program import secret_stores
 from stacks.program.site import Site
 
 
@@ -18,16 +21,39 @@ def layer(
     module: str,
     source: VarsSource,
     connection: Connection | None,
+    aws: AwsSettings | None,
     site: Site,
     after: Sequence[pulumi.Resource],
 ) -> pulumi.Input[Mapping[str, Any]]:
     values: pulumi.Input[Mapping[str, Any]]
     if source.file is not None:
         values = from_file(module, source, site.project_dir)
-    else:
+    elif source.is_in_the_cluster:
         assert connection is not None
         values = _from_object(module, source, connection, site, after)
-    return pulumi.Output.secret(values) if source.secret or source.sensitive else values
+    else:
+        values = _from_store(f"{module}: varsFrom", source, aws, site)
+    return pulumi.Output.secret(values) if source.is_sensitive else values
+
+
+def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, site: Site) -> SecretConfig:
+    """With what its `dataFrom` holds."""
+    data, at = {}, f"secrets.{name}.dataFrom"
+    for source in secret.data_from:
+        for key, value in _from_store(at, source, aws, site).items():
+            try:
+                data[limits.data_key(key)] = pulumi.Output.secret(value)
+            except HandoffError as error:
+                raise BridgeError(f"{at}: {error}. Rename it with `varsKeys`.") from None
+    return secret.model_copy(update={"data": data | secret.data})
+
+
+def _from_store(at: str, source: SecretSource, aws: AwsSettings | None, site: Site) -> dict[str, Any]:
+    try:
+        data = secret_stores.read(source, aws, site)
+    except BridgeError as error:
+        raise BridgeError(f"{at}: {error}") from None
+    return _chosen(at, source, data, secret_stores.describe(source))
 
 
 def _from_object(
@@ -45,7 +71,7 @@ def _from_object(
                 environ=site.environ,
                 project_dir=site.project_dir,
             )
-            return _chosen(module, source, data, f"the {kind} {source.namespace}/{name}")
+            return _chosen(f"{module}: varsFrom", source, data, f"the {kind} {source.namespace}/{name}")
         except BridgeError as error:
             raise pulumi.RunError(str(error)) from None
 
@@ -56,13 +82,14 @@ def _from_object(
 
 def from_file(module: str, source: VarsSource, project_dir: Path) -> dict[str, Any]:
     file = project_dir / Path(str(source.file)).expanduser()
-    return _chosen(module, source, vars_file.read(file) if file.exists() else None, f"the file {source.file}")
+    data = vars_file.read(file) if file.exists() else None
+    return _chosen(f"{module}: varsFrom", source, data, f"the file {source.file}")
 
 
-def _chosen(module: str, source: VarsSource, data: Mapping[str, Any] | None, origin: str) -> dict[str, Any]:
+def _chosen(at: str, source: SecretSource, data: Mapping[str, Any] | None, origin: str) -> dict[str, Any]:
     advice = "To go on without it, set `optional: true`."
     if data is None and not source.optional:
-        raise BridgeError(f"{module}: varsFrom: {origin} does not exist. {advice}")
+        raise BridgeError(f"{at}: {origin} does not exist. {advice}")
     if data is None or source.vars_keys is None:
         return dict(data or {})
     chosen = {}
@@ -71,7 +98,5 @@ def _chosen(module: str, source: VarsSource, data: Mapping[str, Any] | None, ori
         if key in data:
             chosen[variable or key] = data[key]
         elif not source.optional:
-            raise BridgeError(
-                f'{module}: varsFrom: {origin} has no key "{key}".{did_you_mean(key, data)} {advice}'
-            )
+            raise BridgeError(f'{at}: {origin} has no key "{key}".{did_you_mean(key, data)} {advice}')
     return chosen

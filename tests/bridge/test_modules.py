@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -47,10 +48,16 @@ def test_null_is_not_the_same_as_absent_and_names_are_kept(project, module):
     }
 
 
-def test_a_misspelt_attribute_is_refused_before_any_plan(project, module):
+def test_a_misspelt_attribute_is_refused_only_where_it_was_written_by_hand(project, module):
     project.write("m/main.tf", 'variable "net" { type = list(object({ mode = optional(string) })) }')
-    with pytest.raises(BridgeError, match=r'vars\.net\[0\]\.moed: .* Did you mean "mode"'):
-        module.check(vars={"net": [{"moed": "x"}]})
+    typo, hint = {"net": [{"moed": "x"}]}, r'vars\.net\[0\]\.moed: .* Did you mean .?"mode'
+    with pytest.raises(BridgeError, match=hint):
+        module.check(vars=typo, written={"references": [["net", 0, "moed"]]})
+    for settings in ({"vars": typo, "written": {"references": [["net", 0]]}}, {"vars_from": [typo]}):
+        module.check(**settings)
+        assert re.search(hint, module.said)
+    module.check(vars={"net": [{"mode": "x", "cidr": "y"}]}, written={"references": []})
+    assert "cidr" not in module.said
 
 
 def test_an_unknown_stays_local_and_leaves_nothing_in_state(project, module):

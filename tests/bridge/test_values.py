@@ -47,7 +47,7 @@ def test_state_from_a_newer_release_is_refused():
         (["map", "number"], {"a": 1, "b": Secret("x"), "c": UNKNOWN}, ["v.b"]),
         (["set", "string"], "one", ["v"]),
         (["tuple", ["string", "bool"]], ["a"], ["v"]),
-        (["object", {"mode": "string", "size": "number"}, ["mode"]], {"moed": "x"}, ["v.moed", "v.size"]),
+        (["object", {"mode": "string", "size": "number"}, ["mode"]], {"moed": "x"}, ["v.size"]),
     ],
 )
 def test_values_are_checked_as_terraform_converts_them(wanted, value, faults):
@@ -55,21 +55,26 @@ def test_values_are_checked_as_terraform_converts_them(wanted, value, faults):
     assert [dotted(each.path) for each in found] == faults
 
 
+def kept_of(project):
+    return sources.collect(project.path, Spec(source="./m", interface={"folders": ["m"]}), [])
+
+
 def test_a_modules_copy_leaves_out_state_caches_and_what_is_ignored(project):
     for name in ("main.tf", "files/a.txt", "terraform.tfstate", ".terraform/x", "node_modules/x"):
         project.write(f"m/{name}", "")
     project.write("m/.terraformignore", "node_modules/")
     (project.path / "m/files/loop").symlink_to("..")
-    collected = sources.collect(project.path, "./m", root=False, mentioned=["m", "x" * 5000, "a\0b"])
+    collected = kept_of(project)
     assert sorted(collected.files) == ["m/.terraformignore", "m/files/a.txt", "m/main.tf"]
-    assert sources.Sources.unpack(collected.pack()) == collected
+    assert sources.Sources.kept_with(Spec(source="./m", files=Secret(collected.pack()))) == collected
 
 
-def test_a_module_that_is_too_large_is_refused_with_a_way_out(project):
+def test_the_largest_files_of_a_large_module_are_not_kept(project):
+    project.write("m/main.tf", "")
+    project.write("m/small.txt", "small")
     with project.write("m/big.bin", "").open("wb") as file:
         file.truncate(sources.MAX_BYTES + 1)
-    with pytest.raises(BridgeError, match=r"64 MiB at m/big\.bin.*m/\.terraformignore"):
-        sources.collect(project.path, "./m", root=False, mentioned=[])
+    assert sorted(kept_of(project).files) == ["m/main.tf", "m/small.txt"]
 
 
 @pytest.mark.parametrize(

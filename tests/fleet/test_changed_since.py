@@ -64,6 +64,25 @@ def test_a_file_selects_the_clusters_that_read_it_and_their_dependants(repositor
     assert changed(repository) == expected
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'output "a" { value = fileset("${path.module}/../..", "*.md") }',
+        'data "local_file" "a" { filename = "README.md" }',
+        'module "a" { source = "example/queue/aws" }',
+        'variable "a" { default = "x" }\nmodule "a" { source = "../${var.a}" }',
+    ],
+)
+def test_any_file_selects_a_module_that_could_read_it(repository, text):
+    repository.write("modules/inner/main.tf", text)
+    git(repository, "commit", "--all", "--message", "Reach out")
+    repository.configure(clusters(other={"modules": {"b": {"source": "../shared/b"}}}))
+    repository.write("gitops/values/hub.yaml", "")
+    assert changed(repository) == {"other"}
+    repository.write("README.md", "")
+    assert changed(repository) == {"hub", "spoke", "other"}
+
+
 def test_a_committed_deletion_counts_and_the_repository_is_left_alone(repository):
     git(repository, "rm", repository.path / "modules/inner/old.tf")
     git(repository, "commit", "--message", "Delete")

@@ -104,7 +104,7 @@ class Oracle:
         # A run that is killed leaves its private variables file, until the next command in that checkout.
         for folder in (self.world.store, *[checkout.path] * (not checkout.was_killed)):
             for file in files_in(folder):
-                is_tofus = re.search(r"(?<!/terraform)\.tfstate|/\.terraform/providers/", str(file))
+                is_tofus = re.search(r"(?<!/terraform)\.tfstate|/data/providers/", str(file))
                 assert is_tofus or _PASSWORD.encode() not in file.read_bytes(), (
                     f"rule 8: a password is in {file}"
                 )

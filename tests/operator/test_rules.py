@@ -101,17 +101,11 @@ def test_a_patch_adds_to_the_pod_and_a_claim_makes_a_mount_durable():
             "module m would die",
         ),
         ({"modules": {"m": {"source": "./local", "backend": {"inmem": {}}}}}, "module m would die"),
-        ({"modules": {"m": {"source": "./local", "root": True}}}, "module m would die"),
-        (
-            {"modules": {"m": {"source": "./local", "root": True, "backendConfig": {"path": "/state/m"}}}},
-            None,
-        ),
-        ({"modules": {"m": {"source": "./remote", "root": True}}}, None),
+        ({"modules": {"m": {"source": "./local", "backend": {"local": {"path": "/state/m"}}}}}, None),
     ],
 )
 def test_state_must_outlive_the_pod(project, cluster, refusal):
     project.write("local/main.tf", "")
-    project.write("remote/main.tf", 'terraform {\n  backend "s3" {}\n}\n')
     project.configure({"dev": cluster}, state="s3://state")
     config = load(project.path)
     with pytest.raises(Refused, match=refusal) if refusal else nullcontext():

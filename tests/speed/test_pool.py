@@ -66,7 +66,7 @@ def mirror_of_random(folder, *versions):
 
 
 def lock_of(module):
-    (file,) = module.project_dir.glob(f"{WORK_DIR}/*/*/{module.name}/copy/.terraform.lock.hcl")
+    (file,) = module.project_dir.glob(f"{WORK_DIR}/*/*/{module.name}/.terraform.lock.hcl")
     return lock_file.read(file)
 
 

@@ -1,7 +1,5 @@
 """Which path a provider takes, judged without starting anything."""
 
-import json
-
 import pytest
 
 from benchmarks.compare import plan_differences, state_differences
@@ -23,7 +21,7 @@ def own_cache(tmp_path, monkeypatch):
 
 def said_about(root, text, environ=()):
     """Of an initialised root that has the AWS provider."""
-    package = Package(root / ".terraform/providers", AWS, "6.46.0")
+    package = Package(root / "data/providers", AWS, "6.46.0")
     package.folder.mkdir(parents=True)
     (package.folder / "terraform-provider-aws").touch()
     lock_file.put(root / ".terraform.lock.hcl", AWS, Entry("6.46.0", [checksum_of(package.folder)]))
@@ -34,7 +32,7 @@ def said_about(root, text, environ=()):
         "TF_CLI_CONFIG_FILE": str(root / "main.tf"),
         **dict(environ),
     }
-    Route(Spec(source="."), root, environ, log.append).lease((), lasting=False)
+    Route(Spec(source="."), root, environ, log.append).lease(lambda: Usage.of(root, (), {}), lasting=False)
     return log[0]
 
 
@@ -67,12 +65,11 @@ def test_the_verdict(tmp_path, text, environ, verdict):
     ],
 )
 def test_a_second_configuration_is_found_in_every_form(tmp_path, name, text, again):
-    for folder in (".terraform/modules", "called", "example"):
+    for folder in ("called", "example"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / ".terraform/modules/modules.json").write_text(json.dumps({"Modules": [{"Dir": "called"}]}))
     (tmp_path / name).write_text(text)
 
-    assert Usage.of(tmp_path).configured_again == again
+    assert Usage.of(tmp_path, ["called"], {}).configured_again == again
 
 
 @pytest.mark.parametrize(

@@ -20,11 +20,15 @@ class Module:
         self.project, self.name = project, name
         self.stored = None
         self.events = []
+        self.options = {}
 
     def call(self, *, preview=False):
         self.events = []
         urn = f"urn:pulumi:dev::test::gitops-bridge:index:TerraformModule::{self.name}"
-        return Call(urn, self.project.path, self.project.environ, self.events.append, preview=preview)
+        call = Call(urn, self.project.path, self.project.environ, self.events.append, preview=preview)
+        if self.options:
+            call.options = call.options.model_copy(update=self.options)
+        return call
 
     def check(self, source="./m", **settings):
         declared = replace(Spec(source=source, provider_source="conda-forge"), **settings).to_inputs()

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bridge.errors import Refused
-from bridge.terraform.backend import backend_of
-from bridge.terraform.spec import Spec
+from bridge.gate.forward import FLEETING
 from bridge.terraform.store import StateStore
 from stacks.config import ClusterConfig, Config
 from stacks.config.model import ModuleConfig
@@ -19,10 +18,7 @@ def refuse_fleeting(config: Config, cluster: ClusterConfig, durable_mounts: Sequ
         raise Refused("a sandbox, and its state, would die with this pod.")
     for what, path in _local_states(config, cluster):
         if path is None or not any(path.resolve().is_relative_to(each) for each in durable_mounts):
-            raise Refused(
-                f"{what} would die with this pod. Keep it in s3://, azblob:// or gs://, "
-                "or on a PersistentVolumeClaim."
-            )
+            raise Refused(f"{what} {FLEETING}")
 
 
 def location(config: Config, cluster: ClusterConfig) -> str:
@@ -60,22 +56,13 @@ def _local_states(config: Config, cluster: ClusterConfig) -> Iterator[tuple[str,
 
 
 def _own_state(module: ModuleConfig, project_dir: Path) -> Iterator[Path | None]:
-    """Where a module's own backend keeps its state, if that is on this machine. None is in memory."""
-    folder, settings = project_dir / module.source, dict(module.backend_config)
-    if module.backend:
-        ((kind, declared),) = module.backend.items()
-        settings = {**declared, **settings}
-    elif module.root and folder.is_dir():
-        paths = {key: str(settings[key]) for key in settings.keys() & {"path", "workspace_dir"}}
-        backend = backend_of(
-            Spec(source=module.source, root=True, backend_config=paths), folder, project_dir, {}
-        )
-        kind, settings = backend.type, backend.settings
-    else:
-        # A remote root with local state is refused unless it has this setting.
-        kind = "local" if module.root and "path" in settings else ""
-    if kind == "local":
-        key = "path" if module.workspace in (None, "default") else "workspace_dir"
-        yield project_dir / str(settings.get(key, ""))
-    elif kind == "inmem":
-        yield None
+    """Where its `backend` keeps its state, if on this machine. None is in memory.
+
+    Only tofu knows a root's own, so the gate checks that.
+    """
+    for kind, settings in module.backend.items():
+        if kind == "local":
+            key = "path" if module.workspace in (None, "default") else "workspace_dir"
+            yield project_dir / str((settings | module.backend_config).get(key, ""))
+        elif kind == "inmem":
+            yield None

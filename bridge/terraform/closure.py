@@ -1,0 +1,69 @@
+"""Whether a module's plan follows from its configuration and its values alone. If not, every `up` plans it.
+
+No text tells which files a module reads. But it reads none unless it spells the name of a function that
+can, or uses a provider that may. So only the absence of a word counts here, as a proof.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from bridge.terraform.sources import configuration_in
+from bridge.terraform.spec import Spec
+
+_REACHING_OUT = re.compile(
+    r"\b(file(base64)?(exists|set|md5|sha\d+)?|template(file|string)|abspath|pathexpand"
+    r"|(plan)?timestamp|uuid|bcrypt)\s*(?=[(#]|/[*/])"
+    r"|\b(terraform_remote_state|path\s*(\.\s*cwd|\[))"
+)
+_OWN_PATH = re.compile(r"\bpath\s*(\.\s*module|\[)")
+_READING_NO_FILES = frozenset(
+    f"hashicorp/{each}"
+    for each in ("aws", "azuread", "azurerm", "cloudinit", "null", "random", "time", "tls")
+)
+"""While they plan, but for their credentials."""
+_HOOKS_OF_A_PLAN = ("preInit", "postInit", "prePlan", "postPlan")
+
+
+def opening(folders: Iterable[Path], providers: Iterable[str]) -> str:
+    """What lets a configuration see more than its values, if anything does."""
+    for source in providers:
+        if source.lower().removeprefix("registry.terraform.io/") not in _READING_NO_FILES:
+            return f"its provider {source} may read files"
+    found = _search(_REACHING_OUT, folders)
+    return found and f"it uses {found.strip()}"
+
+
+def doubt(spec: Spec, environ: Mapping[str, str]) -> str:
+    """Why the module may have changed although its inputs have not."""
+    if spec.is_built_in:
+        return ""
+    if spec.root:
+        return "it is a root"
+    if spec.command or spec.hooks.keys() & _HOOKS_OF_A_PLAN:
+        return "a command of its own runs before its plan"
+    if flags := [name for name, value in environ.items() if name.startswith("TF_CLI_ARGS") and value]:
+        return f"{flags[0]} is set"
+    return str(spec.interface.get("opening", "an earlier release applied it"))
+
+
+def can_tell_where_downloads_are(local: Iterable[Path], downloaded: Iterable[Path]) -> bool:
+    """Plain tofu keeps them in `.terraform`, and a state may hold such a path."""
+    return bool(_search(_OWN_PATH, downloaded) or _search(re.compile(r"\.terraform/"), local))
+
+
+def mentions(folders: Iterable[Path], *words: str) -> bool:
+    return bool(_search(re.compile("|".join(words)), folders))
+
+
+def _search(pattern: re.Pattern[str], folders: Iterable[Path]) -> str:
+    for file in (each for folder in folders for each in configuration_in(folder)):
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        if file.suffix == ".json":  # JSON may write any letter as an escape.
+            with suppress(ValueError):
+                text = re.sub(r"\\[nrt]", " ", json.dumps(json.loads(text)))
+        if found := pattern.search(text):
+            return found[0]
+    return ""

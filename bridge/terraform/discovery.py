@@ -1,0 +1,124 @@
+"""Ask tofu what a module is made of: its variables and outputs, its providers, folders and commits."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bridge.plugin.call import Call
+from bridge.terraform import closure
+from bridge.terraform.commits import Commit
+from bridge.terraform.configuration import CALL
+from bridge.terraform.downloads import PACKAGE
+from bridge.terraform.interface import Interface, inspect
+from bridge.terraform.manifest import DATA
+from bridge.terraform.runner import Runner
+from bridge.terraform.spec import Spec
+from bridge.terraform.tofu import TofuError
+from bridge.values import is_known
+
+
+def discover(call: Call, spec: Spec, old: Spec | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The spec's `interface`. A branch is taken as it is now, and a tag or a version as it was applied."""
+    is_same = old is not None and (old.source, old.version) == (spec.source, spec.version)
+    before = old.interface if old and is_same else {}
+    fixed = {key: each for key, each in before.get("commits", {}).items() if not each["branch"]}
+    spec = replace(spec, interface={"version": before.get("version")})
+    found: dict[str, Any] = {"dir": posixpath.normpath(spec.source), "version": None, "commits": {}}
+    if not spec.is_local:
+        with Runner.open(call, spec) as runner:
+            if not is_same:
+                runner.downloads.forget()
+            found |= _download_the_root(runner, fixed) if spec.root else {}
+    with Runner.open(call, replace(spec, interface={**spec.interface, **found})) as runner:
+        tree = _Tree(runner, fixed, values)
+        found = {
+            **tree.interface(),
+            **found,
+            **tree.described(),
+            "commits": found["commits"] | tree.commits(),
+        }
+    if old and not spec.root:
+        # A provider that has left the module must still be configured to destroy what it made.
+        found["providers"] = old.interface["providers"] | found["providers"]
+    return found
+
+
+def _download_the_root(runner: Runner, fixed: Mapping[str, Commit]) -> dict[str, Any]:
+    downloads = runner.downloads
+    clones = downloads.clones(downloads.package)
+    clones.drop_branches()
+    downloads.get_the_root(fixed)
+    commits = clones.commits([CALL])
+    return {
+        "dir": downloads.package.folders()[CALL],
+        "version": downloads.package.read()[CALL].get("Version"),
+        "commits": {PACKAGE: commits[CALL]} if commits else {},
+    }
+
+
+class _Tree:
+    """A module and all that it calls."""
+
+    def __init__(self, runner: Runner, fixed: Mapping[str, Commit], values: Mapping[str, Any]) -> None:
+        self._runner, self._spec, self._manifest = runner, runner.spec, runner.folder.manifest
+        self._top = "" if self._spec.root else CALL
+        self._inspect = cache(lambda folder: inspect(runner.place.found(folder), values))
+        self._folders = {self._top: "." if self._spec.root else self._spec.interface["dir"]}
+        """By the path of its calls, as the manifest has them."""
+        if (self._spec.is_local or self._spec.root) and not self._inspect(self._folders[self._top])["calls"]:
+            return
+        if self._spec.root:
+            runner.hook("preInit")
+        runner.downloads.clones(self._manifest).drop_branches()
+        try:
+            runner.downloads.get_the_calls(fixed, values)
+        except TofuError:
+            if self._spec.root and not is_known([self._spec.vars, self._spec.vars_from]):
+                return  # Its plan waits for those values anyway.
+            raise
+        self._add(self._top, self._manifest.folders())
+
+    def interface(self) -> Interface:
+        everywhere: dict[str, str] = {}
+        for folder in reversed(self._folders.values()):
+            everywhere |= self._inspect(folder)["providers"]
+        top = self._inspect(self._folders[self._top])
+        # A source may hold a credential.
+        return {**top, "providers": everywhere, "calls": dict.fromkeys(top["calls"], "")}
+
+    def commits(self) -> dict[str, Commit]:
+        return self._runner.downloads.clones(self._manifest).commits(self._folders)
+
+    def described(self) -> dict[str, Any]:
+        spec, found, listed = self._spec, self._runner.place.found, self._manifest.read()
+        downloaded = {each for each in self._folders.values() if each.startswith(f"{DATA}/")}
+        local = set(self._folders.values()) - downloaded
+        base = spec.source if spec.root else "."
+        names = {posixpath.normpath(posixpath.join(base, each)) for each in local if spec.is_local}
+        is_linked = any(
+            (self._manifest.data_dir / "modules" / key).is_symlink() for key in self._folders if key
+        )
+        opening = "it calls a module by an absolute path" if is_linked else ""
+        return {
+            "folders": sorted(each for each in names if not Path(each).is_absolute()),
+            "opening": opening
+            or closure.opening(
+                map(found, sorted({*local, *downloaded})), self.interface()["providers"].values()
+            ),
+            "tells_downloads": closure.can_tell_where_downloads_are(
+                map(found, local), map(found, downloaded)
+            ),
+            **(
+                {}
+                if spec.is_local or spec.root
+                else {"dir": self._folders[CALL], "version": listed[CALL].get("Version")}
+            ),
+        }
+
+    def _add(self, key: str, listed: Mapping[str, str]) -> None:
+        self._folders[key] = listed[key]
+        for name in self._inspect(listed[key])["calls"]:
+            self._add(f"{key}.{name}".lstrip("."), listed)

@@ -1,0 +1,71 @@
+"""Read `sops`, `ssm` and `secretsManager`."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from bridge.errors import BridgeError
+from bridge.terraform.interface import parse_tfvars
+from bridge.terraform.s3 import profile_of
+from components.aws.settings import AwsSettings
+from stacks.config.model import SecretSource
+from stacks.program.site import Site
+
+
+def describe(source: SecretSource) -> str:
+    if source.sops:
+        return f"the file {source.sops}"
+    return f"the parameter {source.ssm}" if source.ssm else f"the secret {source.secrets_manager}"
+
+
+def read(source: SecretSource, aws: AwsSettings | None, site: Site) -> dict[str, Any] | None:
+    """None if it does not exist."""
+    values = _decrypted(source, site) if source.sops else _from_aws(source, aws or AwsSettings(), site)
+    if values is not None and not isinstance(values, dict):
+        raise BridgeError(f"{describe(source)} must hold a map.")
+    return values
+
+
+def _decrypted(source: SecretSource, site: Site) -> Any:
+    file = site.project_dir / Path(str(source.sops)).expanduser()
+    if not file.exists():
+        return None
+    if (sops := shutil.which("sops", path=site.environ.get("PATH"))) is None:
+        raise BridgeError(f"{describe(source)} needs `sops`, which is not on the PATH.")
+    if ".tfvars" in file.suffixes and file.suffix != ".json":  # To sops, that is no structure but bytes.
+        return parse_tfvars(_output([sops, "--decrypt", str(file)], source, site), file.name)
+    return json.loads(_output([sops, "--decrypt", "--output-type", "json", str(file)], source, site))
+
+
+def _from_aws(source: SecretSource, aws: AwsSettings, site: Site) -> Any:
+    from components.aws.credentials import command  # Slow to import.
+
+    in_arn = re.match(r"arn:[^:]*:[^:]*:([^:]+):", source.ssm or source.secrets_manager or "")
+    region = (in_arn and in_arn[1]) or aws.region or profile_of("", site.environ).region
+    if region is None:
+        raise BridgeError(f"{describe(source)} needs a region. Set `aws.region`, or AWS_REGION.")
+    _, *flags = command("", "", region, aws)
+    named = f"--ssm={source.ssm}" if source.ssm else f"--secret={source.secrets_manager}"
+    return json.loads(
+        _output([sys.executable, "-Pm", "components.aws.stored_secrets", *flags, named], source, site)
+    )
+
+
+def _output(command: list[str], source: SecretSource, site: Site) -> str:
+    reply = subprocess.run(
+        command,
+        cwd=site.project_dir,
+        env={**site.environ, "SOPS_DISABLE_VERSION_CHECK": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8-sig",
+        errors="replace",
+        check=False,
+    )
+    if reply.returncode:
+        raise BridgeError(f"cannot read {describe(source)}: {reply.stderr.strip()}")
+    return reply.stdout
