@@ -61,7 +61,7 @@ class Admitted:
             if not record or record.unfinished or record.released or Unsaved.left_by(runner):
                 return False
             try:
-                state = runner.saved_state() or runner.state()
+                state = module.state = runner.saved_state() or runner.state()
             except Damaged:
                 return False
             versions = {each[:2] for each in module._versions_seen()}
@@ -104,7 +104,7 @@ class Admitted:
         after = spec.encryption or encryption.CLEAR
         if spec.in_store and not (before or after) and encryption.is_asked_for(self.call.environ):
             after = encryption.VARIABLE
-        if before is None or before == after:
+        if before is None or before == after or not self.state.document:
             return []
         key = Attribute(path="key", before=encryption.describe(before), after=encryption.describe(after))
         return [Change(module=self.call.label, address="encryption", action="update", attributes=(key,))]

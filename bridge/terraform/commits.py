@@ -38,11 +38,8 @@ class Clones:
             if key in keys
         }
 
-    def drop_branches(self) -> None:
-        """Tofu then downloads them again, as they are now."""
-        for key in self._sources():
-            if self._is_on_a_branch(key):
-                shutil.rmtree(self._folder(key))
+    def on_a_branch(self) -> list[Path]:
+        return [self._folder(key) for key in self._sources() if self._is_on_a_branch(key)]
 
     def move_to(self, commits: Mapping[str, Commit]) -> bool:
         """Whether any had to move, and so may call other modules now."""

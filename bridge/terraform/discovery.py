@@ -48,10 +48,9 @@ def discover(call: Call, spec: Spec, old: Spec | None, values: Mapping[str, Any]
 
 def _download_the_root(runner: Runner, fixed: Mapping[str, Commit]) -> dict[str, Any]:
     downloads = runner.downloads
-    clones = downloads.clones(downloads.package)
-    clones.drop_branches()
+    downloads.forget_branches(downloads.package)
     downloads.get_the_root(fixed)
-    commits = clones.commits([CALL])
+    commits = downloads.clones(downloads.package).commits([CALL])
     return {
         "dir": downloads.package.folders()[CALL],
         "version": downloads.package.read()[CALL].get("Version"),
@@ -72,7 +71,7 @@ class _Tree:
             return
         if self._spec.root:
             runner.hook("preInit")
-        runner.downloads.clones(self._manifest).drop_branches()
+        runner.downloads.forget_branches(self._manifest)
         try:
             runner.downloads.get_the_calls(fixed, values)
         except TofuError:

@@ -34,6 +34,12 @@ class Downloads:
             shutil.rmtree(manifest.data_dir / "modules", ignore_errors=True)
         self._folder.remember("init", None)
 
+    def forget_branches(self, manifest: Manifest) -> None:
+        """So that they are downloaded again, as they are now."""
+        for folder in self.clones(manifest).on_a_branch():
+            self._folder.remember("init", None)
+            shutil.rmtree(folder)
+
     def get_the_root(self, commits: Mapping[str, Commit]) -> None:
         """A remote one."""
         where = private_dir(self._folder.download_dir)

@@ -182,7 +182,7 @@ def _propose(module: Admitted) -> _Proposal:
     new_hooks = any(each.address.removeprefix(HOOK) in _APPLY_HOOKS for each in settings)
     acts = plan.needs_apply or new_hooks or module.owes_hooks
     due = losses.due_hooks(call.label, spec, _APPLY_HOOKS) if acts and not (plan.changes or new_hooks) else []
-    key = module.changed_key() if module.state.document else []
+    key = module.changed_key()
     module.propose(plan, [*settings, *key, *due])
     return _Proposal(plan, additions, outputs, acts, bool(key), prepare)
 
@@ -312,7 +312,7 @@ def _defer(call: Call, spec: Spec, reason: str) -> None:
 
 
 def _deferred(module: Admitted, reason: str) -> Result:
-    module.propose(None, module.changed_settings())
+    module.propose(None, [*module.changed_settings(), *module.changed_key()])
     return _unplanned(module.call, module.spec, reason)
 
 

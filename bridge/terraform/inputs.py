@@ -33,7 +33,7 @@ def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
     spec = replace(
         spec, vars=_checked_vars(call, spec), vars_from=[], written={}, providers=_used_providers(call, spec)
     )
-    return replace(spec, location=None) if is_built_in else spec
+    return replace(spec, location=None, is_built_in=True) if is_built_in else spec
 
 
 def local_files(project_dir: Path, spec: Spec) -> sources.Sources:

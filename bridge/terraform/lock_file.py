@@ -84,7 +84,7 @@ def take_back(root: Path) -> None:
     """Unless another cluster's run is still using it."""
     with suppress(BlockingIOError, FileNotFoundError), _descriptor(root) as users:
         fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if own_in(root) is None:
+        if (root / NAME).exists() and own_in(root) is None:
             (root / NAME).unlink()
 
 

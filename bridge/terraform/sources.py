@@ -108,7 +108,7 @@ def collect(project_dir: Path, spec: Spec, scripts: Iterable[str]) -> Sources:
     """The local folders that tofu named as the module's, and its hooks' scripts."""
     needed = {posixpath.normpath(each): project_dir / each for each in scripts}
     others: dict[str, Path] = {}
-    for name in spec.interface["folders"]:
+    for name in spec.interface.get("folders", ()):
         folder = on_disk(project_dir, spec, name)
         needed |= {posixpath.normpath(f"{name}/{each.name}"): each for each in configuration_in(folder)}
         others |= {posixpath.normpath(f"{name}/{each}"): folder / each for each in _files_in(folder)}

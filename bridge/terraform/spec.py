@@ -31,6 +31,8 @@ class Spec:
     version: str | None = None
     location: str | None = None
     """The folder of a source that was given by absolute path: from the project's, if it is inside."""
+    is_built_in: bool = False
+    """One of our own, whose kept files are all that there is of it."""
     vars: dict[str, Any] = field(default_factory=dict)
     vars_from: list[Any] = field(default_factory=list)
     """Folded into `vars` before anything is stored."""
@@ -101,11 +103,6 @@ class Spec:
         return self.source == "." or self.source == ".." or self.source.startswith(("./", "../"))
 
     @property
-    def is_built_in(self) -> bool:
-        """Whether its kept files are all of it, as they are of any absolute source in format 1."""
-        return self.source.startswith("./_modules/") and not (self.location or self.root)
-
-    @property
     def in_store(self) -> bool:
         """Whether its state is at the store's usual place for it."""
         return not (self.root or self.backend or self.backend_config or self.workspace)
@@ -168,6 +165,8 @@ class Result:
 
 def as_applied(stored: Stored) -> Spec:
     spec, result = Spec.from_inputs(stored.inputs), Result.from_outputs(stored.outputs)
+    if "folders" not in spec.interface and spec.source.startswith("./_modules/") and not spec.root:
+        spec = dataclasses.replace(spec, is_built_in=True)  # Format 1 has no `location`.
     return dataclasses.replace(
         spec, pins=result.providers or spec.pins, as_applied=True, written_files=tuple(result.written_files)
     )

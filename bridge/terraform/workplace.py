@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
+from bridge.files import private_dir
 from bridge.terraform import former_copy, lock_file, sources
 from bridge.terraform.folder import UNSAVED, WorkFolder, leave_the_seat
 from bridge.terraform.manifest import DATA
 from bridge.terraform.view import Changes, View
+from bridge.toolchain import cache_dir
 
 _DEFAULT_STATES = ("terraform.tfstate", "terraform.tfstate.d")
 
@@ -60,7 +63,9 @@ class Workplace:
             )
             self._folder.manifest.spell(absolute=is_at_home)
             cwd, pwd = self._at_home() if is_at_home else self._in_a_view(subcommand, stack)
-            data_dir = {"TF_DATA_DIR": str(self._folder.data_dir)}
+            # Provisioners inherit this. A view has `.terraform`, but `init` would make that path absolute.
+            is_needed = is_at_home or subcommand in ("get", "init")
+            data_dir = {"TF_DATA_DIR": str(self._folder.data_dir)} if is_needed else {}
             yield Seat(cwd, {"PWD": pwd, **data_dir})
             if subcommand in ("get", "init"):
                 true_root = self.home.resolve() if self._spec.root else None
@@ -90,6 +95,8 @@ class Workplace:
         cwd = view.shown(home)
         if name := self._former_name(cwd, view.shown(self._project_dir.resolve())):
             return cwd, name
+        if self._spec.location and not self._spec.root:
+            return cwd, self._lasting_name(cwd, stack)
         # These read the configuration by its absolute path, and would miss what only the view has.
         if subcommand in ("state", "force-unlock") and (self.files or self._as_applied):
             return cwd, str(cwd)
@@ -98,8 +105,6 @@ class Workplace:
     def _former_name(self, cwd: Path, project_dir: Path) -> str | None:
         """Format 1's name for the working folder, if that is needed. It lasts as long as the command."""
         spec, base = self._spec, self.former_base
-        if spec.location and not spec.root:  # No true folder has `_modules`, so `abspath()` needs this one.
-            base = base or self._folder.path / former_copy.NAME
         if base is None or (spec.root and not spec.is_local):
             return None
         name = Path(os.path.normpath(base / spec.source)) if spec.root else base
@@ -107,6 +112,14 @@ class Workplace:
         folder, link = (project_dir, base) if is_in_the_project else (cwd, name)
         former_copy.put_up(link, folder, self._folder.path)
         return str(name)
+
+    def _lasting_name(self, cwd: Path, stack: ExitStack) -> str:
+        """No true folder has `_modules`, and `abspath()` must give the same in every run."""
+        link = private_dir(cache_dir() / "views") / sha256(bytes(self._folder.path)).hexdigest()[:16]
+        link.unlink(missing_ok=True)
+        link.symlink_to(cwd)
+        stack.callback(link.unlink)
+        return str(link)
 
     def _surroundings(self, home: Path, subcommand: str) -> Changes:
         spec, changes = self._spec, dict[Path, Path | None]()

@@ -17,7 +17,7 @@ from tests.support.project import Project
 pytestmark = pytest.mark.slow
 
 KINDS = ["module", "module by absolute path", "root", "root by absolute path", "root with an addition"]
-HOMES = ["m", "live/eu west/prod", "../infra/m"]
+HOMES = ["m", "_modules/m", "live/eu west/prod", "../infra/m"]
 PLACES = [
     "{module}",
     "{module}/files",
