@@ -109,7 +109,8 @@ class _Rollout:
         else:
             outcome = apply(self.session, cluster, upstream, Approval(), refresh=False)
             outcome = replace(outcome, drift=shown.drift)
-        # All that is left of such drift is what no repair can end.
-        return (
-            replace(outcome, status="drifted") if outcome.status == "unchanged" and outcome.drift else outcome
-        )
+        if outcome.status != "unchanged":
+            return outcome
+        # Drift that needed no change is either what no repair can end, or what the configuration now wants.
+        endless = [each for each in outcome.drift if each.never_converges]
+        return replace(outcome, status="drifted" if endless else "unchanged", drift=endless)
