@@ -1,13 +1,12 @@
 """Rules 5 and 6: every loss and every hook is in the plan, and what was applied governs."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 from bridge.changes import HOOK, Attribute, Change, compare
 from bridge.errors import Refused
-from bridge.terraform.hooks import SCRIPT_SUFFIXES, words
+from bridge.terraform.hooks import SCRIPT_SUFFIXES, paths_in
 from bridge.terraform.plan import Plan
 from bridge.terraform.sources import Sources
 from bridge.terraform.spec import Spec
@@ -97,7 +96,7 @@ def _hooks(spec: Spec) -> dict[str, Any]:
     def scripts(command: str) -> dict[str, str]:
         return {
             name: sha256(sources.files[name]).hexdigest()[:12]
-            for name in map(os.path.normpath, words(command))
+            for name in paths_in(command, spec)
             if name in sources.executable or (name in sources.files and name.endswith(SCRIPT_SUFFIXES))
         }
 

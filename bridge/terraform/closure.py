@@ -6,7 +6,7 @@ can, or uses a provider that may. So only the absence of a word counts here, as 
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from bridge.terraform.spec import Spec
 _REACHING_OUT = re.compile(
     r"\b(file(base64)?(exists|set|md5|sha\d+)?|template(file|string)|abspath|pathexpand"
     r"|(plan)?timestamp|uuid|bcrypt)\s*(?=[(#]|/[*/])"
-    r"|\b(terraform_remote_state|path\s*(\.\s*cwd|\[))"
+    r"|\b(terraform_remote_state|time_rotating|validity_period_hours|path\s*(\.\s*cwd|\[))"
 )
 _OWN_PATH = re.compile(r"\bpath\s*(\.\s*module|\[)")
 _READING_NO_FILES = frozenset(
@@ -24,16 +24,31 @@ _READING_NO_FILES = frozenset(
     for each in ("aws", "azuread", "azurerm", "cloudinit", "null", "random", "time", "tls")
 )
 """While they plan, but for their credentials."""
+_RUNNING_PROGRAMS = ("ansible", "archive", "docker", "external", "local", "packer", "shell")
+"""Or writing files."""
 _HOOKS_OF_A_PLAN = ("preInit", "postInit", "prePlan", "postPlan")
 
 
 def opening(folders: Iterable[Path], providers: Iterable[str]) -> str:
     """What lets a configuration see more than its values, if anything does."""
-    for source in providers:
-        if source.lower().removeprefix("registry.terraform.io/") not in _READING_NO_FILES:
-            return f"its provider {source} may read files"
+    if source := _reading_files(providers):
+        return f"its provider {source} may read files"
     found = _search(_REACHING_OUT, folders)
     return found and f"it uses {found.strip()}"
+
+
+def habits(local: Sequence[Path], elsewhere: Sequence[Path], providers: Collection[str]) -> dict[str, bool]:
+    """What decides where tofu can run. `elsewhere` are the folders whose `path.module` is made up."""
+    everywhere = [*local, *elsewhere]
+    provisions = mentions(everywhere, "local-exec")
+    return {
+        "runs_programs": provisions
+        or any(each.rpartition("/")[2] in _RUNNING_PROGRAMS for each in providers),
+        "may_run_programs": provisions or bool(_reading_files(providers)),
+        "lists_files": mentions(everywhere, "fileset"),
+        "uses_its_path": bool(_search(_OWN_PATH, elsewhere)) or mentions(local, r"\.terraform/"),
+        "climbs": mentions(everywhere, r"\.\./", "dirname", r'"\.\."'),
+    }
 
 
 def doubt(spec: Spec, environ: Mapping[str, str]) -> str:
@@ -49,13 +64,17 @@ def doubt(spec: Spec, environ: Mapping[str, str]) -> str:
     return str(spec.interface.get("opening", "an earlier release applied it"))
 
 
-def can_tell_where_downloads_are(local: Iterable[Path], downloaded: Iterable[Path]) -> bool:
-    """Plain tofu keeps them in `.terraform`, and a state may hold such a path."""
-    return bool(_search(_OWN_PATH, downloaded) or _search(re.compile(r"\.terraform/"), local))
-
-
 def mentions(folders: Iterable[Path], *words: str) -> bool:
     return bool(_search(re.compile("|".join(words)), folders))
+
+
+def _reading_files(providers: Iterable[str]) -> str:
+    others = (
+        each
+        for each in providers
+        if each.lower().removeprefix("registry.terraform.io/") not in _READING_NO_FILES
+    )
+    return next(others, "")
 
 
 def _search(pattern: re.Pattern[str], folders: Iterable[Path]) -> str:

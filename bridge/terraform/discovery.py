@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from bridge.plugin.call import Call
@@ -92,30 +91,28 @@ class _Tree:
         return self._runner.downloads.clones(self._manifest).commits(self._folders)
 
     def described(self) -> dict[str, Any]:
-        spec, found, listed = self._spec, self._runner.place.found, self._manifest.read()
-        downloaded = {each for each in self._folders.values() if each.startswith(f"{DATA}/")}
-        local = set(self._folders.values()) - downloaded
-        base = spec.source if spec.root else "."
-        names = {posixpath.normpath(posixpath.join(base, each)) for each in local if spec.is_local}
-        is_linked = any(
-            (self._manifest.data_dir / "modules" / key).is_symlink() for key in self._folders if key
+        spec, found = self._spec, self._runner.place.found
+        folders = sorted(set(self._folders.values()))
+        local = [each for each in folders if not each.startswith(f"{DATA}/")]
+        in_place = [] if spec.location and not spec.root else local
+        names = (
+            posixpath.normpath(posixpath.join(spec.source if spec.root else ".", each)) for each in local
         )
-        opening = "it calls a module by an absolute path" if is_linked else ""
-        return {
-            "folders": sorted(each for each in names if not Path(each).is_absolute()),
-            "opening": opening
-            or closure.opening(
-                map(found, sorted({*local, *downloaded})), self.interface()["providers"].values()
-            ),
-            "tells_downloads": closure.can_tell_where_downloads_are(
-                map(found, local), map(found, downloaded)
-            ),
-            **(
-                {}
-                if spec.is_local or spec.root
-                else {"dir": self._folders[CALL], "version": listed[CALL].get("Version")}
+        providers = self.interface()["providers"].values()
+        described = {
+            "folders": sorted(each for each in names if spec.is_local and not each.startswith("/")),
+            "opening": closure.opening(map(found, folders), providers),
+            **closure.habits(
+                [found(each) for each in in_place],
+                [found(e) for e in folders if e not in in_place],
+                providers,
             ),
         }
+        if any((self._manifest.data_dir / "modules" / key).is_symlink() for key in self._folders if key):
+            described["opening"] = "it calls a module by an absolute path"
+        if not (spec.is_local or spec.root):
+            described |= {"dir": self._folders[CALL], "version": self._manifest.read()[CALL].get("Version")}
+        return described
 
     def _add(self, key: str, listed: Mapping[str, str]) -> None:
         self._folders[key] = listed[key]

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from filelock import FileLock, Timeout
 from bridge.errors import Refused
 from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import Call
-from bridge.terraform import former_copy, lock_file, messages, sources
+from bridge.terraform import former_copy, loans, lock_file, messages, pipes, sources
+from bridge.terraform.loans import UNSAVED
 from bridge.terraform.manifest import Manifest
 from bridge.terraform.process import Supervisor
 from bridge.terraform.sources import Sources
@@ -22,9 +25,7 @@ from bridge.terraform.spec import Spec
 from bridge.terraform.view import View
 
 WORK_DIR = ".stacks/work"
-UNSAVED = "errored.tfstate"
-_SCRATCH = "scratch"
-"""Holds secrets, so it outlasts no run."""
+_SCRATCH = "stacks-scratch-"
 _IN_USE = "in-use.json"
 """Is there until the folder has been cleared, and lists what else must go then."""
 
@@ -34,12 +35,24 @@ class WorkFolder:
         self.call, self.spec = call, spec
         self.path = private_dir(call.project_dir / WORK_DIR / spec.state_key).resolve()
         self.supervisor = Supervisor(self.path)
-        self.scratch, self.data_dir = self.path / _SCRATCH, self.path / "data"
+        self.data_dir = self.path / "data"
         self.lock_file, self.unsaved_file = self.path / lock_file.NAME, self.path / UNSAVED
-        self.plan_file, self.variables_file = self.scratch / "plan", self.scratch / "values.tfvars.json"
         self.download_dir = self.path / former_copy.NAME
         """Where a remote root is fetched."""
         self.manifest = Manifest(self.data_dir)
+
+    @cached_property
+    def scratch(self) -> Path:
+        """Holds secrets, so it outlasts no run, and is outside the project, which a module may archive."""
+        return Path(self.recall("scratch"))
+
+    @property
+    def plan_file(self) -> Path:
+        return self.scratch / "plan"
+
+    @property
+    def variables_file(self) -> Path:
+        return self.scratch / "values.tfvars.json"
 
     @cached_property
     def sources(self) -> Sources:
@@ -70,10 +83,10 @@ class WorkFolder:
         with FileLock(self.path / "lock"):
             self._wait_for_survivor()
             _clear(self.path)
-            former_copy.dissolve(self.path, self.call.project_dir, self.unsaved_file)
+            former_copy.dissolve(self.path, partial(sources.on_disk, self.call.project_dir, self.spec))
             self.remember("in-use", [])
-            for each in (self.scratch, self.data_dir):
-                private_dir(each)
+            self.remember("scratch", str(Path(tempfile.mkdtemp(prefix=_SCRATCH)).resolve()))
+            private_dir(self.data_dir)
             try:
                 yield
             finally:
@@ -113,9 +126,14 @@ class WorkFolder:
         self.remember("init", None)
 
     def _wait_for_survivor(self) -> None:
+        def give_up() -> bool:
+            if scratch := self.recall("scratch"):
+                pipes.release_readers(Path(scratch))
+            return self.call.stopping
+
         if survivor := self.supervisor.survivor():
             self.call.progress(f"waiting for tofu (pid {survivor.pid}) of an earlier run to finish")
-            if not survivor.wait(give_up=lambda: self.call.stopping):
+            if not survivor.wait(give_up=give_up):
                 raise Refused(f"tofu (pid {survivor.pid}) of an earlier run is still at work.")
 
 
@@ -127,6 +145,10 @@ def sweep(project_dir: Path) -> None:
                 _clear(listing.parent)
 
 
+def borrower_name(folder: Path) -> str:
+    return sha256(bytes(folder.resolve())).hexdigest()[:16]
+
+
 def leave_the_seat(folder: Path) -> None:
     """Tidy the place where tofu ran last, as `seat.json` describes it. A kill may have come in between."""
     if (seat := _recall(folder / "seat.json")) is None:
@@ -134,13 +156,11 @@ def leave_the_seat(folder: Path) -> None:
     former_copy.take_down(folder)
     if "view" in seat:
         View.model_validate(seat["view"]).close()
-    else:
-        lock_file.take_back(Path(seat["root"]))
-        unsaved = Path(seat["root"], UNSAVED)
-        # One that was there before is plain tofu's. Another cluster's run may be writing one too.
-        is_new = unsaved.exists() and unsaved.stat().st_mtime_ns != seat["unsaved"]
-        if is_new and UNSAVED in Supervisor(folder).unseen_output():
-            shutil.move(unsaved, folder / UNSAVED)
+    if "home" in seat:
+        if (state := messages.unsaved_state(Supervisor(folder).unseen_output())) is not None:
+            write_atomically(folder / UNSAVED, state.encode(), durable=True)
+        loans.unbar(Path(seat["home"]), borrower_name(folder))
+        loans.unlink(Path(seat["home"]), seat["links"])
     (folder / "seat.json").unlink()
 
 
@@ -151,9 +171,9 @@ def _clear(folder: Path) -> None:
     if (output := supervisor.unseen_output()) and not messages.ran_to_its_end(output):
         write_atomically(begun, json.dumps((_recall(begun) or {}) | messages.begun(output)).encode())
     supervisor.forget()
-    if (folder / _SCRATCH).exists():
-        shutil.rmtree(folder / _SCRATCH)
-    for name in (*(_recall(folder / _IN_USE) or ()), _IN_USE):
+    if (scratch := Path(_recall(folder / "scratch.json") or "")).name.startswith(_SCRATCH):
+        shutil.rmtree(scratch, ignore_errors=True)
+    for name in (*(_recall(folder / _IN_USE) or ()), "scratch.json", _IN_USE):
         (folder / name).unlink(missing_ok=True)
 
 

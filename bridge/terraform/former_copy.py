@@ -4,17 +4,21 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
+from bridge.files import private_dir
 from bridge.terraform import lock_file
+from bridge.terraform.loans import UNSAVED
 from bridge.terraform.manifest import DATA
+from bridge.terraform.sources import ELSEWHERE
 from bridge.terraform.state import State
 
 NAME = "copy"
 _LISTING = "sources.json"
 
 
-def dissolve(work_folder: Path, project_dir: Path, unsaved_file: Path) -> None:
+def dissolve(work_folder: Path, on_disk: Callable[[str], Path]) -> None:
     """What the module wrote in it moves to where it writes now, so that nothing has to be made again."""
     listing, copy = work_folder / _LISTING, work_folder / NAME
     if not listing.exists():
@@ -24,17 +28,20 @@ def dissolve(work_folder: Path, project_dir: Path, unsaved_file: Path) -> None:
     while (base / "_").is_dir():
         base /= "_"
     for file in sorted(copy.rglob("*")):
-        if file.name == unsaved_file.name:
-            file.replace(unsaved_file)
+        if file.name == UNSAVED:
+            file.replace(work_folder / UNSAVED)
         elif (
             file.is_file()
             and file not in copied
             and not {DATA, lock_file.NAME} & set(file.relative_to(copy).parts)
         ):
-            target = project_dir / os.path.relpath(file, base)
-            if not target.exists() and not file.is_symlink():
+            target = on_disk(os.path.relpath(file, base))
+            is_nowhere = ELSEWHERE in target.parts and not target.parent.exists()
+            if not (target.exists() or file.is_symlink() or is_nowhere):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(file, target)
+    if (base / DATA / "modules").is_dir() and not (work_folder / "data").exists():
+        (base / DATA / "modules").rename(private_dir(work_folder / "data") / "modules")
     shutil.rmtree(copy, ignore_errors=True)
     listing.unlink()
 

@@ -1,12 +1,14 @@
 """Run a team's own commands around init, plan, apply and destroy."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from bridge.values import is_known, reveal, secret_texts, to_json
 
 LINES_SHOWN = 20
 SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".rb", ".pl", ".ps1")
+_PROJECT_DIR = re.compile(r"^\$\{?(PWD|STACKS_PROJECT_DIR)\b\}?|^\$\(pwd\)")
+_MODULE_DIR = re.compile(r"^\$\{?STACKS_MODULE_DIR\b\}?")
 
 
 def words(command: str) -> list[str]:
@@ -33,13 +37,23 @@ def words(command: str) -> list[str]:
 def scripts_of(spec: Spec, project_dir: Path) -> list[str]:
     """The project's files that its hooks and its wrapper run, and not those that they read or write."""
     return [
-        word
+        name
         for command in (spec.command or "", *(hook["run"] for hook in spec.hooks.values()))
-        for word in words(command)
-        if not Path(word).is_absolute()
-        and os.path.isfile(project_dir / word)  # noqa: PTH113 - no error for odd text
-        and (word.endswith(SCRIPT_SUFFIXES) or os.access(project_dir / word, os.X_OK))
+        for name in paths_in(command, spec)
+        if os.path.isfile(project_dir / name)  # noqa: PTH113 - no error for odd text
+        and (name.endswith(SCRIPT_SUFFIXES) or os.access(project_dir / name, os.X_OK))
     ]
+
+
+def paths_in(command: str, spec: Spec) -> list[str]:
+    """From the project's folder, all that each word may name."""
+    folders, found = ["."], []
+    for before, word in pairwise(["", *words(command)]):
+        named = _MODULE_DIR.sub(lambda _: spec.source, _PROJECT_DIR.sub(".", word))
+        if before == "cd":
+            folders.append(os.path.join(folders[-1], named))  # noqa: PTH118
+        found += [os.path.normpath(os.path.join(each, named)) for each in folders]  # noqa: PTH118
+    return [each for each in found if not each.startswith("/")]
 
 
 def run_hook(name: str, folder: WorkFolder, environ: Mapping[str, str], **documents: Any) -> None:

@@ -112,11 +112,13 @@ def _check_folder(folder: Path, spec: Spec) -> None:
 def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
     declared = spec.interface["variables"]
     values: dict[str, Any] = {}
+    offered: set[str] = set()
     for layer in spec.vars_from:
         if layer is UNKNOWN:
             layer = dict.fromkeys(declared, UNKNOWN)
         elif isinstance(layer, Secret):
             layer = {name: Secret(value) for name, value in layer.value.items()}
+        offered |= layer.keys()
         # Like a tfvars file under plain tofu, a shared source may hold more than this module takes.
         if unused := sorted(layer.keys() - declared.keys()):
             call.log(f"not variables of this module, and left out: {', '.join(unused)}")
@@ -132,7 +134,8 @@ def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
             call.warn(f"vars.{dotted(typo.path)}: {typo.message}")
     # A root has tfvars files of its own, and an adoption lacks the outputs of modules that have no state.
     if not spec.root and not call.options.adopt_only:
-        found += variables.missing(values, declared)
+        hint = f" Its sources have only {', '.join(sorted(offered))}." if offered else ""
+        found += [replace(each, message=each.message + hint) for each in variables.missing(values, declared)]
     if found:
         raise BridgeError("\n".join(f"vars.{dotted(each.path)}: {each.message}" for each in found))
     return {

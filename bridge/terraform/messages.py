@@ -63,6 +63,14 @@ def outputs_to_mark(output: str) -> set[str]:
     return {found[1] for each in places if (found := re.search(r'output[\s."]+([\w-]+)', each))}
 
 
+def unsaved_state(output: str) -> str | None:
+    """The state that tofu printed for want of a place to write it. Empty if it did not get that far."""
+    for message in _messages(output):
+        if isinstance(state := message.get("state"), dict):
+            return json.dumps(state)
+    return "" if any(each.startswith("Failed to save state") for each in errors(output)) else None
+
+
 def plans_nothing(output: str) -> bool:
     """Whether a plan's output shows, beyond doubt, that no resource and no output would change."""
     by_type = {message.get("type"): message for message in _messages(output)}

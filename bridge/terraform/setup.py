@@ -74,6 +74,7 @@ class Setup:
         spec, project_dir = self._spec, self._call.project_dir
         found, given = Backend.found_by_init(self._folder.data_dir), self.backend.settings
         if found.type in ("cloud", "remote"):
+            self._tofu.place.runs_remotely = True
             self._tofu.route.leave(f"the {found.type} backend needs whole schemas")
         if found.type != "local":
             return
@@ -114,9 +115,7 @@ class Setup:
         """Every command of OpenTofu reads the backend and encryption blocks, which may use variables."""
         spec = self._spec
         if subcommand == "apply":
-            takes_them = spec.root and (
-                executor_is(spec, "opentofu", (1, 11)) or executor_is(spec, "terraform", (1, 10))
-            )
+            takes_them = executor_is(spec, "opentofu", (1, 11)) or executor_is(spec, "terraform", (1, 10))
         else:
             takes_them = subcommand in ("init", "plan") or executor_is(spec, "opentofu", (1, 8))
         return [f"-var-file={self._folder.variables_file}"] * takes_them

@@ -18,7 +18,6 @@ from typing import Self
 from pathspec import GitIgnoreSpec
 
 from bridge.files import private_dir
-from bridge.terraform import lock_file
 from bridge.terraform.spec import Spec
 from bridge.values import to_json
 
@@ -112,7 +111,6 @@ def collect(project_dir: Path, spec: Spec, scripts: Iterable[str]) -> Sources:
         folder = on_disk(project_dir, spec, name)
         needed |= {posixpath.normpath(f"{name}/{each.name}"): each for each in configuration_in(folder)}
         others |= {posixpath.normpath(f"{name}/{each}"): folder / each for each in _files_in(folder)}
-    others = {name: file for name, file in others.items() if not lock_file.is_lent(file)}
     room = MAX_BYTES
     for size, name in sorted((file.stat().st_size, name) for name, file in others.items()):
         if (room := room - size) >= 0:

@@ -32,6 +32,7 @@ class Tofu:
         self.folder, self.environ = folder, environ
         self._call, self._spec = folder.call, folder.spec
         self.place = Workplace(folder)
+        self._has_planned_again = False
         self.types_in_state: Collection[str] | None = None
         """A trimmed schema must keep these, although the configuration may no longer name them."""
 
@@ -53,6 +54,9 @@ class Tofu:
                 finished = self._run_pooled(taken, subcommand, *arguments)
         if finished.status >= 0:
             self.folder.supervisor.forget()
+        if subcommand == "plan" and self.place.missed_a_file and not self._has_planned_again:
+            self._has_planned_again = True
+            return self.run(subcommand, *arguments)
         return finished
 
     def _start(self, seat: Seat, subcommand: str, *arguments: str, lease: Lease | None = None) -> Finished:

@@ -1,6 +1,7 @@
-"""Where tofu runs: a root in its own folder, and a module's generated root in a view of the project's.
+"""Where tofu runs. Its true folder is a root's own or, for a module, the project's.
 
-A root runs in a view too, of its own folder, when a command needs a file that the folder does not have.
+It reads its configuration from where it runs, so a plan that needs files of ours is made in a view of that
+folder. No program ever should be: providers start in the true folder, and a saved plan is applied there.
 """
 
 import os
@@ -8,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 
 from bridge.files import private_dir
-from bridge.terraform import former_copy, lock_file, sources
-from bridge.terraform.folder import UNSAVED, WorkFolder, leave_the_seat
+from bridge.terraform import closure, former_copy, launchers, loans, lock_file, overlays, pipes, sources
+from bridge.terraform.folder import WorkFolder, borrower_name, leave_the_seat
+from bridge.terraform.loans import UNSAVED
 from bridge.terraform.manifest import DATA
 from bridge.terraform.view import Changes, View
 from bridge.toolchain import cache_dir
@@ -36,6 +37,10 @@ class Workplace:
         """Whether a root's own configuration says where its state is."""
         self.former_base: Path | None = None
         """What stood for the project's folder in format 1, where the state depends on that."""
+        self.runs_remotely = False
+        self.missed_a_file = False
+        """Whether a provider made an entry in the true folder that the last plan's view did not show."""
+        self._is_plain = False
 
     @cached_property
     def home(self) -> Path:
@@ -56,41 +61,100 @@ class Workplace:
 
     @contextmanager
     def entered(self, subcommand: str) -> Iterator[Seat]:
+        folder, acts = self._folder, subcommand in ("plan", "apply")
+        if subcommand == "plan":  # Its apply must be set up in the same way.
+            self._is_plain = self._can_be_plain()
+        is_launched = acts and not self._is_plain and self._has_programs
+        is_at_home = (acts and self._is_plain) or (is_launched and subcommand == "apply")
+        variables = {}
         with ExitStack() as stack:
-            stack.callback(leave_the_seat, self._folder.path)
-            is_at_home = self._can_stay_at_home(subcommand) and stack.enter_context(
-                lock_file.lent(self._folder.lock_file, self.home)
-            )
-            self._folder.manifest.spell(absolute=is_at_home)
-            cwd, pwd = self._at_home() if is_at_home else self._in_a_view(subcommand, stack)
+            stack.callback(leave_the_seat, folder.path)
+            folder.manifest.spell(absolute=is_at_home and not self._links)
+            if is_launched:
+                variables["TF_CLI_CONFIG_FILE"] = str(launchers.cli_config(folder, self._true_folder))
+            if is_at_home or is_launched:
+                self._note(home=str(self._true_folder), links=self._links)
+                stack.enter_context(loans.linked(folder.call, self._true_folder, self._links))
+            before = self._entries()
+            cwd, variables["PWD"] = (self._at_home if is_at_home else self._in_a_view)(subcommand, stack)
             # Provisioners inherit this. A view has `.terraform`, but `init` would make that path absolute.
-            is_needed = is_at_home or subcommand in ("get", "init")
-            data_dir = {"TF_DATA_DIR": str(self._folder.data_dir)} if is_needed else {}
-            yield Seat(cwd, {"PWD": pwd, **data_dir})
+            if is_at_home or subcommand in ("get", "init"):
+                variables["TF_DATA_DIR"] = str(folder.data_dir)
+            yield Seat(cwd, variables)
+            self.missed_a_file = is_launched and not is_at_home and bool(self._entries() - before)
             if subcommand in ("get", "init"):
-                true_root = self.home.resolve() if self._spec.root else None
-                self._folder.manifest.undo_the_views_links(cwd, true_root)
+                folder.manifest.undo_the_views_links(cwd, self.home.resolve() if self._spec.root else None)
 
-    def _can_stay_at_home(self, subcommand: str) -> bool:
-        """A saved plan holds all of its configuration."""
-        spec = self._spec
-        if not spec.root or self._as_applied or spec.interface.get("tells_downloads", True):
+    @property
+    def _true_folder(self) -> Path:
+        return self.home if self._spec.root else self._project_dir.resolve()
+
+    def _can_be_plain(self) -> bool:
+        """Whether a root's folder has all that its plan needs."""
+        ours = self._folder.lock_file
+        if not self._spec.root or self.files or self._as_applied or (self._links and not self._has_programs):
             return False
-        return subcommand == "apply" or (subcommand == "plan" and not self.files)
+        own = lock_file.own_in(self.home)
+        return own == ours.read_bytes() if own is not None else not lock_file.read(ours)
 
-    def _at_home(self) -> tuple[Path, str]:
-        unsaved = self.home / UNSAVED
-        before = unsaved.stat().st_mtime_ns if unsaved.exists() else None
-        self._folder.remember("seat", {"root": str(self.home), "unsaved": before})
-        return self.home, self._former_name(self.home, self._project_dir.resolve()) or str(self.home)
+    @cached_property
+    def _has_programs(self) -> bool:
+        """Whether it may run any, and can do so in the true folder."""
+        spec, true_folder = self._spec, self._true_folder
+        if spec.is_built_in or self._as_applied or self.runs_remotely:
+            return False
+        # Links mean taking turns, which is not worth it for a provider that is merely unknown.
+        if not spec.interface.get("runs_programs" if self._links else "may_run_programs", True):
+            return False
+        if spec.root:
+            return True
+        taken = true_folder / sources.ELSEWHERE
+        return not (
+            # A plan is applied with the `encryption` block that is in the folder.
+            closure.mentions([true_folder], r"\bencryption\b\W*\{")
+            or (taken.name in self._links and taken.exists() and not taken.is_symlink())
+            or (self.home != true_folder and spec.interface["climbs"])
+        )
+
+    @property
+    def _links(self) -> dict[str, str]:
+        """Those that the true folder needs for `path.module` to lead to the module."""
+        spec, downloads = self._spec, self._folder.data_dir / "modules"
+        if not spec.interface.get("uses_its_path", True):
+            return {}
+        keys = (key for key in self._folder.manifest.read() if (downloads / key).exists())
+        links = {f"{DATA}/modules/{key}": str(downloads / key) for key in keys}
+        if spec.location and not spec.root:
+            links[sources.ELSEWHERE] = str((self._project_dir / spec.location).parent.resolve())
+        return links
+
+    def _entries(self) -> set[str]:
+        return {each.name for each in self._true_folder.glob("*")} - {UNSAVED, DATA, sources.ELSEWHERE}
+
+    def _note(self, **parts: object) -> None:
+        """What `leave_the_seat` must undo."""
+        self._folder.remember("seat", (self._folder.recall("seat") or {}) | parts)
+
+    def _at_home(self, subcommand: str, stack: ExitStack) -> tuple[Path, str]:
+        if subcommand == "apply":
+            loans.bar_the_unsaved_file(self._true_folder, borrower_name(self._folder.path))
+        if name := self._former_name(self._true_folder, self._project_dir.resolve()):
+            return self._true_folder, name
+        is_named = self._spec.location and not self._spec.root
+        return self._true_folder, self._lasting_name(self._true_folder, stack) if is_named else str(
+            self._true_folder
+        )
 
     def _in_a_view(self, subcommand: str, stack: ExitStack) -> tuple[Path, str]:
         home = self.home.resolve()
-        changes = {**self._surroundings(home, subcommand), **self._as_applied, **self._ours(home, stack)}
+        surroundings = overlays.around_a_module(self._spec, self._project_dir, home)
+        if subcommand == "init" and not self.has_own_backend:  # It would offer to move them to the backend.
+            surroundings |= {home / each: None for each in _DEFAULT_STATES}
+        changes = {**surroundings, **self._as_applied, **self._ours(home, subcommand, stack)}
         if self.home != home:  # A root is named after the link that leads to it.
             changes[self.home] = Path(os.path.relpath(home, self.home.parent))
         view = View.of(home, changes)
-        self._folder.remember("seat", {"view": view.model_dump(mode="json")})
+        self._note(view=view.model_dump(mode="json"))
         view.build()
         cwd = view.shown(home)
         if name := self._former_name(cwd, view.shown(self._project_dir.resolve())):
@@ -115,32 +179,23 @@ class Workplace:
 
     def _lasting_name(self, cwd: Path, stack: ExitStack) -> str:
         """No true folder has `_modules`, and `abspath()` must give the same in every run."""
-        link = private_dir(cache_dir() / "views") / sha256(bytes(self._folder.path)).hexdigest()[:16]
+        link = private_dir(cache_dir() / "views") / borrower_name(self._folder.path)
         link.unlink(missing_ok=True)
         link.symlink_to(cwd)
         stack.callback(link.unlink)
         return str(link)
 
-    def _surroundings(self, home: Path, subcommand: str) -> Changes:
-        spec, changes = self._spec, dict[Path, Path | None]()
-        if spec.location and not spec.root:
-            own = (each for each in self._project_dir.iterdir() if not (home / each.name).exists())
-            changes |= {home / each.name: each for each in own}
-            changes[home / sources.ELSEWHERE] = Path(
-                (self._project_dir / spec.location).parent.resolve().name
-            )
-        if not spec.root:  # The project's folder may be a root itself.
-            hidden = (*sources.configuration_in(home), *sources.configuration_in(self._project_dir))
-            changes |= {home / each.name: None for each in hidden}
-        if subcommand == "init" and not self.has_own_backend:  # It would offer to move them to the backend.
-            changes |= {home / each: None for each in _DEFAULT_STATES}
-        return changes
-
-    def _ours(self, home: Path, stack: ExitStack) -> Changes:
+    def _ours(self, home: Path, subcommand: str, stack: ExitStack) -> Changes:
         folder = self._folder
         changes = {home / DATA: folder.data_dir, home / lock_file.NAME: folder.lock_file}
         changes[home / UNSAVED] = folder.unsaved_file
-        for name, file in self.files.items():
+        if (
+            subcommand == "plan" and self._has_programs
+        ):  # A plan is applied only with the lock file that it was made with.
+            changes[home / lock_file.NAME] = self._true_folder / lock_file.NAME
+        for name, written in self.files.items() if subcommand != "apply" else ():
+            is_hidden = subcommand == "plan" and self._spec.interface.get("lists_files")
+            file = stack.enter_context(pipes.serving(written)) if is_hidden else written
             if not name.startswith(f"{DATA}/"):
                 changes[self.found(name)] = file
             else:
@@ -151,26 +206,4 @@ class Workplace:
 
     @cached_property
     def _as_applied(self) -> Changes:
-        """What it takes to see the module's own folders as they were applied."""
-        spec, kept = self._spec, self._folder.sources
-        if not spec.as_applied or spec.is_built_in:
-            return {}
-        paths = {sources.on_disk(self._project_dir, spec, name): name for name in kept.files}
-        changes: dict[Path, Path | None] = {
-            path: Path(os.path.normpath(self._folder.kept / name))
-            for path, name in paths.items()
-            if name not in spec.written_files and not _holds(path, kept.files[name])
-        }
-        for name in spec.interface.get("folders", [spec.source] * spec.is_local):
-            files = sources.configuration_in(sources.on_disk(self._project_dir, spec, name))
-            changes |= {each: None for each in files if each not in paths}
-        # Such a path may lead through a link, and the view's own folder is the one behind it.
-        home = self.home.resolve()
-        return {
-            home / p.relative_to(self.home) if p.is_relative_to(self.home) else p: to
-            for p, to in changes.items()
-        }
-
-
-def _holds(file: Path, content: bytes) -> bool:
-    return file.is_file() and file.read_bytes() == content
+        return overlays.as_applied(self._folder, self.home)

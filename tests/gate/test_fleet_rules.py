@@ -140,3 +140,17 @@ def test_a_module_that_pulumi_never_recorded_is_removed_with_the_commit_that_add
     assert project.run("preview", "--json").changes() == [("db", "terraform_data.this[0]", "delete")]
     project.run("up")
     assert len(things) == 0
+
+
+@pytest.mark.slow
+def test_drift_that_an_edit_has_made_the_wanted_state_is_none(project):
+    text = 'variable "input" {}\nresource "terraform_data" "this" { input = var.input }'
+    project.write("m/main.tf", text)
+    project.configure({"dev": {"modules": {"m": {"source": "./m", "vars": {"input": "before"}}}}})
+    project.run("up")
+    state = project.path / ".stacks/state/terraform/test/dev/m.tfstate"
+    state.write_text(state.read_text().replace("before", "after"))
+    project.run("drift", status=2)
+
+    project.configure({"dev": {"modules": {"m": {"source": "./m", "vars": {"input": "after"}}}}})
+    assert project.run("up", "--refresh", "--json").cluster()["status"] == "unchanged"

@@ -91,7 +91,7 @@ class Oracle:
         }
 
     def _unsaved(self):
-        return [file for each in self.checkouts for file in each.path.rglob("errored.tfstate")]
+        return [file for each in self.checkouts for file in each.path.glob(".stacks/**/errored.tfstate")]
 
     def _stored(self):
         own = (each.path / name for each in self.checkouts for name in _COMMITTED)

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import tarfile
 
 import pytest
 
 from bridge.errors import BridgeError
 from bridge.terraform import closure
 from bridge.terraform.eject import eject
+from bridge.values import Secret
 from tests.parity.harness import agreed, commit, tree
 from tests.support.module import Module, resources_in, tofu
 from tests.support.project import Project
@@ -19,7 +21,8 @@ M = {"source": "./modules/m"}
 
 def test_it_runs_a_script_of_the_project_and_writes_where_plain_tofu_would(project, module):
     project.write("scripts/seed.sh", '#!/bin/sh\necho "$@" > seeded\n', executable=True)
-    project.write("main.tf", "the project's own root is none of its business")
+    project.write("main.tf", 'resource "terraform_data" "of_the_projects_own_root" {}')
+    project.write("terraform.tfvars", 'text = "for the root"')
     project.write(
         "terraform.tfstate",
         json.dumps({"version": 4, "serial": 1, "outputs": {"a": {"value": 1, "type": "number"}}}),
@@ -47,6 +50,86 @@ def test_it_runs_a_script_of_the_project_and_writes_where_plain_tofu_would(proje
         assert module.changes == []
     assert (project.path / "seeded").read_text() == "--all\n"
     assert before.items() <= tree(project.path).items()
+    module.delete()
+    assert not (project.path / "build/top.txt").exists()
+
+
+BUILD = """
+    variable "password" {}
+    data "external" "look" { program = ["sh", "${path.module}/look.sh"] }
+    data "archive_file" "this" {
+      type        = "zip"
+      source_dir  = "src"
+      output_path = "made.zip"
+    }
+    resource "terraform_data" "this" {
+      input = [
+        data.external.look.result,
+        filesha1(data.archive_file.this.output_path),
+        fileset(".", "*.json"),
+      ]
+      provisioner "local-exec" {
+        command = "cp -r src staged && rm staged/a.txt && tar cf src.tar src && cat '${abspath("src.tar")}'"
+      }
+    }
+"""
+LOOK = """printf '{"at": "%s", "files": "%s"}' "$(pwd -P)" "$(find src -type f)" """
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "module",
+        "absolute module",
+        "absolute module elsewhere",
+        "remote module",
+        "root",
+        "root with a download",
+    ],
+)
+def test_its_programs_see_the_true_folder_and_none_of_our_files(project, module, tmp_path, kind):
+    catalog = "../catalog/m" if kind in ("remote module", "root with a download") else None
+    folder = catalog or {"root": "live", "absolute module elsewhere": "../x/y/m"}.get(kind, "modules/m")
+    project.write(f"{folder}/main.tf", BUILD)
+    project.write(f"{folder}/look.sh", LOOK)
+    source = f"./{folder}"
+    if catalog:
+        source = f"git::file://{tmp_path}/catalog//m?ref={commit(tmp_path / 'catalog')}"
+    settings = {"source": str((project.path / folder).resolve()) if "absolute" in kind else source}
+    if "root" in kind:
+        settings = {"source": "./live", "root": True, "allow_empty_state": True}
+    home = project.path / settings["source"] if "root" in kind else project.path
+    if kind == "root with a download":
+        call = f'module "a" {{\nsource = "{source}"\npassword = var.password\n}}'
+        project.write("live/main.tf", f'variable "password" {{}}\n{call}')
+        project.write("live/.terraform/modules/a/main.tf", "plain tofu's own download")
+    project.write(home / "src/a.txt", "a")
+    before = tree(project.path)
+
+    module.up(**settings, vars={"password": Secret("hidden-text")})
+
+    ((change,),) = (event.changes for event in module.events if event.changes)
+    shown = {each.path: each.after for each in change.attributes}
+    assert (shown["input[0].at"], shown["input[0].files"]) == (str(home), "src/a.txt")
+    assert ".json" not in str(shown)
+    assert before.items() <= tree(project.path).items()
+    made = {each.name for each in tree(project.path).keys() - before}
+    assert made - {"terraform.tfstate"} == {"made.zip", "staged", "src.tar"}
+    with tarfile.open(home / "src.tar") as archive:
+        assert archive.getmember("src/a.txt").isfile()
+
+
+@pytest.mark.parametrize(
+    "run", ["cd scripts && sh a.sh", 'sh "$PWD/scripts/a.sh"', 'sh "$STACKS_MODULE_DIR/../../scripts/a.sh"']
+)
+def test_an_edit_to_a_hooks_script_is_a_change(project, module, run):
+    project.write("modules/m/main.tf", 'resource "terraform_data" "this" {}')
+    project.write("scripts/a.sh", "true")
+    hooks = {"postApply": {"run": run, "timeout": 60}}
+    module.up(**M, hooks=hooks)
+    project.write("scripts/a.sh", "true; true")
+    module.preview(**M, hooks=hooks)
+    assert module.changes == [("hooks.postApply", "update")]
 
 
 def test_a_state_that_it_reads_is_a_change(project, module):
@@ -177,6 +260,7 @@ def test_every_checkout_has_the_applied_commit_of_a_branch_until_a_plan_shows_it
         ("main.tofu", "locals { a = core::templatestring(var.a, {}) }", True),
         ("main.tf", "locals { a = path.cwd }", True),
         ("main.tf", "locals { a = timestamp() }", True),
+        ("main.tf", 'resource "time_rotating" "a" {}', True),
         ("main.tf.json", '{"locals": {"a": "${\\u0066ile(var.a)}"}}', True),
         ("main.tf.json", '{"locals": {"a": "${\\nfile\\n(var.a)}"}}', True),
     ],
