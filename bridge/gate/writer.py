@@ -33,17 +33,18 @@ class Writer(Runner):
         store = StateStore.model_validate(self.spec.store)
         return WritableBlobs(store, self.call.project_dir, self.call.environ)
 
-    def apply(self) -> None:
-        """Apply the saved plan, which is exactly what the rules saw."""
+    def apply(self) -> str:
+        """Apply the saved plan, which is exactly what the rules saw. Gives tofu's output."""
         flags = [f"-parallelism={self.spec.parallelism}"] if self.spec.parallelism else []
         if self.spec.root and (backend := self.backend_in_use).type == "local":
             # Or a first state would be made in a view, and be only there if this run is killed.
             file = backend.file(self.spec.workspace)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.open("a").close()
-        self._setup.succeed("apply", "-json", *flags, str(self.folder.plan_file))
+        finished = self._setup.succeed("apply", "-json", *flags, str(self.folder.plan_file))
         if self.spec.encryption and self.backend.type == "local":
             self._drop_the_clear_backups()
+        return finished.stdout
 
     def push(self, state: State) -> None:
         """Tofu's own check would refuse a serial that it gave out twice, as it does when a save fails."""

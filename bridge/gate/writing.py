@@ -13,6 +13,7 @@ from bridge.gate.admission import Admitted
 from bridge.gate.forward import Unsaved
 from bridge.gate.record import RECORD, SEALED_INPUTS, Intent, ModuleRecord, World
 from bridge.gate.writer import Writer
+from bridge.terraform import messages
 from bridge.terraform.configuration import Additions
 from bridge.terraform.plan import Plan
 from bridge.terraform.tofu import TofuError
@@ -42,10 +43,12 @@ class Writing(Admitted):
             self.state = self.runner.state()
             self.propose(self.plan(additions), removing=additions.destroy)
         try:
-            self.runner.apply()
+            output = self.runner.apply()
         except TofuError as error:
             raise self._record_failure(error) from error
         self.state = self.runner.state()
+        if lost := self._left_out_of(output):
+            raise BridgeError(f"tofu saved an empty state. {intent.name_orphans(lost)}")
         if self._intent.hooks:
             self._save(self._intent.model_copy(update={"creating": {}}))
 
@@ -110,7 +113,8 @@ class Writing(Admitted):
         # The store may be what failed. Then the intent stands as it is.
         with suppress(BridgeError, OSError):
             self.state = self.runner.state()
-            self._save(left.model_copy(update={"creating": {}}) if error.saved_all and not unsaved else left)
+            saved_all = error.saved_all and not unsaved and not self._left_out_of(error.output)
+            self._save(left.model_copy(update={"creating": {}}) if saved_all else left)
         if unsaved is None:
             return error
         if unsaved.state:
@@ -118,6 +122,10 @@ class Writing(Admitted):
         else:
             advice = f"Its state could not be saved. {intent.name_orphans(dict.fromkeys(left.creating))}"
         return BridgeError(f"{advice}\n{error}")
+
+    def _left_out_of(self, output: str) -> dict[str, str | None]:
+        """An interrupt early in a first apply can make tofu save an empty state over the true one."""
+        return {} if self.state.addresses else messages.made(output)
 
     def _close_the_last_run(self) -> None:
         """What it left has been reported."""

@@ -46,6 +46,13 @@ def begun(output: str) -> dict[str, str | None]:
     }
 
 
+def made(output: str) -> dict[str, str | None]:
+    """Those of `begun` that certainly exist."""
+    done = ("apply_complete", "provision_start")
+    reached = {each["hook"]["resource"]["addr"] for each in _messages(output) if each.get("type") in done}
+    return {address: its_id for address, its_id in begun(output).items() if address in reached}
+
+
 def ids_read(output: str) -> dict[str, str]:
     """By address, the id of each data source that a plan has read."""
     return {

@@ -61,6 +61,23 @@ def test_an_encrypted_state_that_cannot_be_read_is_not_destroyed_as_an_empty_one
     assert len(things) == 0
 
 
+@pytest.mark.parametrize("status", [0, 1])
+def test_what_tofu_made_and_left_out_of_its_state_is_named(project, module, status):
+    """The wrapper plays a race in tofu that cannot be brought about at will."""
+    project.write(
+        "m/main.tf",
+        f'resource "terraform_data" "a" {{\nprovisioner "local-exec" {{ command = "exit {status}" }}\n}}',
+    )
+    emptied = json.dumps({"version": 4, "serial": 1, "lineage": "one", "resources": []})
+    script = f""""$STACKS_EXECUTOR" "$@"; s=$?; [ $1 = apply ] && echo '{emptied}' > {module.state_file}"""
+    project.write("wrap", f"#!/bin/sh\n{script}\nexit $s", executable=True)
+
+    with pytest.raises(BridgeError, match=["saved an empty state", "provisioner error"][status]):
+        module.up(command="./wrap")
+    module.preview()
+    assert "may be orphaned: terraform_data.a" in module.said
+
+
 def test_an_unsaved_state_is_pushed_only_by_an_apply_and_only_onto_its_own_version(module, things, tmp_path):
     with http_backend() as (backend, held):
         module.project.environ["STACKS_STATE_DIR"] = str(tmp_path / "store")

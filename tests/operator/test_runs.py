@@ -32,12 +32,13 @@ output "numbers" { value = { big = var.big, zones = var.zones } }
 output "login" { value = "admin:${var.password}" }
 output "nothing" { value = null }
 """
+# If the signal ended the command, tofu could finish before it has begun to stop, and save an empty state.
 SLOW = """
 variable "folder" { type = string }
 resource "terraform_data" "this" {
   provisioner "local-exec" {
     working_dir = var.folder
-    command     = "echo once >> started; until [ -e go ]; do sleep 0.2; done"
+    command     = "trap '' INT; echo once >> started; until [ -e go ]; do sleep 0.2; done"
   }
 }
 output "id" { value = terraform_data.this.id }
