@@ -10,7 +10,6 @@ from typing import Any
 
 import yaml
 
-from bridge.providers import mirror
 from bridge.toolchain import HELM, TOFU, require
 from components.aws.account import MODULES
 from components.aws.addon_vars import AwsAddon
@@ -22,6 +21,7 @@ from components.catalog.checks import addon_problems
 from components.catalog.selection import enabled_addons
 from components.parts import Addon, Chart
 from stacks.sandbox import Sandbox
+from tests.support.module import for_plain_tofu
 from tests.support.sandbox import run
 
 
@@ -105,9 +105,7 @@ class Root:
         if not (self.folder / "modules").exists():
             (self.folder / "modules").symlink_to(MODULES)
             self.tofu("init")
-        environ = self.sandbox.environ(os.environ, self.account) | {
-            "TF_CLI_CONFIG_FILE": str(mirror(["aws"]))
-        }
+        environ = self.sandbox.environ(os.environ, self.account) | for_plain_tofu(["aws"])
         words = [require(TOFU), command, "-no-color", *arguments]
         done = subprocess.run(
             words, cwd=self.folder, env=environ, capture_output=True, text=True, check=False

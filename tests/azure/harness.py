@@ -5,11 +5,11 @@ import shutil
 
 import requests
 
-from bridge.providers import mirror
 from bridge.toolchain import TOFU, require
 from components.azure.modules import MODULES
 from stacks.sandbox.azure.environment import CLIENT_ID
 from stacks.sandbox.environment import is_users_own
+from tests.support.module import for_plain_tofu
 from tests.support.sandbox import run
 
 TENANT = "11111111-1111-4111-8111-111111111111"
@@ -68,7 +68,7 @@ class Tofu:
         shutil.copytree(MODULES, folder / "modules")
         self.folder = folder / "modules" / module
         clean = {name: value for name, value in os.environ.items() if not is_users_own(name)}
-        self.environ = clean | {"TF_CLI_CONFIG_FILE": str(mirror(providers))}
+        self.environ = clean | for_plain_tofu(providers)
         self("init")
 
     def __call__(self, command, *arguments):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge.providers import mirror
 from bridge.toolchain import TOFU, require
+from tests.support.module import for_plain_tofu
 from tests.support.sandbox import run
 
 pytestmark = pytest.mark.slow
@@ -18,7 +18,7 @@ ASSUMED = "410987654321"
 def test_resources_are_created_updated_in_place_and_destroyed(emulator, tmp_path):
     shutil.copy(Path(__file__).parent / "terraform" / "main.tf", tmp_path)
     emulator.client("s3", "us-east-1").create_bucket(Bucket="provider-test-state")
-    environ = emulator.environ | {"TF_CLI_CONFIG_FILE": str(mirror(["aws"]))}
+    environ = emulator.environ | for_plain_tofu(["aws"])
 
     def tofu(*arguments):
         return run(require(TOFU), *arguments, env=environ, cwd=tmp_path)

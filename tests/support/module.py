@@ -10,6 +10,7 @@ from bridge.plugin.call import Call
 from bridge.plugin.handler import PartialFailure, Stored
 from bridge.pool import serving
 from bridge.providers import mirror
+from bridge.terraform.environment import STATE_KEY_VARIABLE
 from bridge.terraform.handler import ModuleHandler
 from bridge.terraform.spec import Result, Spec
 from bridge.toolchain import TOFU, require
@@ -77,9 +78,18 @@ def resources_in(state_file):
     return sorted(each["name"] for each in json.loads(state_file.read_text())["resources"])
 
 
+def for_plain_tofu(providers):
+    """Without a state key, an `unlock` in another test would take this tofu for its lock's holder."""
+    return {
+        "TF_CLI_CONFIG_FILE": str(mirror(providers)),
+        "CHECKPOINT_DISABLE": "1",
+        STATE_KEY_VARIABLE: "plain",
+    }
+
+
 def tofu(folder, *arguments, environ, program=None, providers=(), status=0):
     """Plain tofu, as a user would run it."""
-    environ = {**environ, "TF_CLI_CONFIG_FILE": str(mirror(providers)), "CHECKPOINT_DISABLE": "1"}
+    environ = {**environ, **for_plain_tofu(providers)}
     command = [program or require(TOFU), *arguments]
     done = subprocess.run(command, cwd=folder, env=environ, capture_output=True, text=True, check=False)
     assert done.returncode == status, done.stdout + done.stderr
