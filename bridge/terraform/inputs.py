@@ -145,8 +145,10 @@ def _checked_vars(call: Call, spec: Spec) -> dict[str, Any]:
 
 
 def _is_a_literal(spec: Spec, path: Keys) -> bool:
-    references = (tuple(each) for each in spec.written.get("references", ()))
-    return bool(spec.written) and path[0] in spec.vars and all(path[: len(e)] != e for e in references)
+    """Whether the attribute's name was written by hand, whatever its value."""
+    references = {tuple(each) for each in spec.written.get("references", ())}
+    above = {path[:length] for length in range(len(path))}
+    return bool(spec.written) and path[0] in spec.vars and not above & references
 
 
 def _parsed(value: Any, wanted: Any) -> Any:
