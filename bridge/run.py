@@ -30,6 +30,8 @@ class RunOptions(Record):
     """Look for drift without calling the cluster's API."""
     ignore_drift: tuple[str, ...] = ()
     """Paths whose drift is neither reported nor a reason to repair."""
+    spare_unreported_drift: bool = False
+    """Plan a module that cannot be proven unchanged only if what it reads has changed, or it has drifted."""
     drain_timeout: float = 900
     """Seconds that a teardown waits for apps, load balancers and nodes."""
     skip_unreachable: bool = False

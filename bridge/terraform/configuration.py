@@ -30,6 +30,7 @@ class Additions:
     """What one plan has that the module's spec does not."""
 
     destroy: bool = False
+    refresh: bool = True
     imports: bool = True
     forget: Sequence[str] = ()
     """Addresses in the module that are to leave the state undestroyed."""

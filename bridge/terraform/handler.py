@@ -14,8 +14,7 @@ from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.run import RunFolder
-from bridge.terraform import bootstrap, closure, inputs, repair, sources
+from bridge.terraform import bootstrap, closure, doubts, inputs, repair, sources
 from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
@@ -58,12 +57,7 @@ class ModuleHandler(Handler):
         if not spec.root and any(pin["version"] != used["version"] for pin, used in pinned):
             return True
         spec = _pinned(spec, old)
-        if reason := closure.doubt(spec, call.environ):
-            call.log(f"planned, because {reason}.")
-            # Pulumi asks one resource at a time, so `stacks` leaves the plan to the update.
-            if RunFolder.named_in(call.environ) or _may_change(call, spec, old):
-                return True
-        return not Admitted.is_at_rest(call, spec, old)
+        return doubts.may_have_changed(call, spec, old) or not Admitted.is_at_rest(call, spec, old)
 
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
         spec = _pinned(Spec.from_inputs(news), old)
@@ -76,6 +70,7 @@ class ModuleHandler(Handler):
                     raise
                 # Its backend may need those values.
                 return _unplanned(call, spec, str(error).partition("\n")[0]).to_outputs()
+        doubts.note_applied(call)
         with _naming_the_lock(is_new=old is None), Writing.open(call, spec, old) as module:
             return (_adopt(module) if call.options.adopt_only else _apply(module)).to_outputs()
 
@@ -91,6 +86,7 @@ class ModuleHandler(Handler):
         due = call.drifted([*plan.changes, *_followed_changes(call, spec, recorded.outputs, planned)])
         # With changes, the planned outputs are those after a repair, which ignored drift must not cause.
         stale = state.serial != recorded.serial or (not plan.changes and planned != recorded.outputs)
+        doubts.note_refreshed(call, planned, recorded.outputs)
         return {**old.outputs, "drifted": due or stale}
 
     def delete(self, call: Call, old: Stored) -> None:
@@ -155,14 +151,6 @@ def _planned_by(spec: Spec) -> Spec:
 def _pinned(spec: Spec, old: Stored | None) -> Spec:
     """A provider that nothing pins stays at the version that was applied."""
     return replace(spec, pins=Result.from_outputs(old.outputs if old else {}).providers | spec.pins)
-
-
-def _may_change(call: Call, spec: Spec, old: Stored) -> bool:
-    try:
-        with Admitted.open(call, spec, old) as module:
-            return module.plan(Additions(), unread_if_empty=True).needs_apply
-    except BridgeError:
-        return True  # The update says why.
 
 
 def _propose(module: Admitted) -> _Proposal:

@@ -199,7 +199,7 @@ class Runner:
         flags = [*self._plan_flags, *["-destroy"] * additions.destroy]
         flags += [f"-exclude={each}" for each in additions.excluded]
         # A provider whose settings are unknown would fall back on defaults, and ask the wrong server.
-        flags += ["-refresh=false"] * (not is_known(self.spec.providers))
+        flags += ["-refresh=false"] * (not additions.refresh or not is_known(self.spec.providers))
         try:
             return self._setup.succeed("plan", "-json", f"-out={self.folder.plan_file}", *flags).stdout
         except TofuError as error:

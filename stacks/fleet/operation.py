@@ -31,7 +31,11 @@ class Operation:
         """`options` are laid over the session's."""
         self.session, self.cluster = session, cluster
         self.options = session.options.model_copy(
-            update={"ignore_drift": tuple(cluster.ignore_drift), **options}
+            update={
+                "ignore_drift": tuple(cluster.ignore_drift),
+                "spare_unreported_drift": session.spare_unreported_drift,
+                **options,
+            }
         )
         self.stack = session.stack(cluster)
         served = session.sandbox.git_url if cluster.sandbox and session.sandbox.running else ""

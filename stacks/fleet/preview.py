@@ -15,6 +15,7 @@ from stacks.fleet.unchanged import Footprint
 
 
 def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: bool = False) -> FleetResult:
+    session.spare_unreported_drift = refresh
     session.start_sandbox(clusters)
 
     def step(cluster: ClusterConfig, so_far: Mapping[str, Outcome]) -> Outcome:

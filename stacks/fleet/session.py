@@ -46,6 +46,7 @@ class Session:
     ) -> None:
         self.config, self.reporter, self.parallel = config, reporter, parallel
         self.options = options or RunOptions()
+        self.spare_unreported_drift = False
         self.lock = LockFile.read(config.dir)
         self.sandbox = Sandbox(config.dir)
         self.requests: list[Literal["stop", "interrupt"]] = []

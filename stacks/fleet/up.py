@@ -27,6 +27,7 @@ def up(
     refresh: bool = False,
 ) -> FleetResult:
     refreshed = {each.name for each in clusters if refresh and not why_held(each)}
+    session.spare_unreported_drift = refresh
     return _Rollout(session, clusters, consent, gates or Gates(), refreshed).run()
 
 
@@ -34,6 +35,7 @@ def reconcile(
     session: Session, clusters: Sequence[ClusterConfig], consent: Consent, gates: Gates | None = None
 ) -> FleetResult:
     refreshed = {each.name for each in clusters if not why_unwatched(each)}
+    session.spare_unreported_drift = True
     return _Rollout(session, clusters, consent, gates or Gates(), refreshed).run()
 
 

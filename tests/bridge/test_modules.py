@@ -414,7 +414,6 @@ def test_a_wrapper_runs_in_the_executors_place_and_gets_no_secret_as_an_argument
     project.environ["CALLS"] = str(calls)
     module.up(command="./bin/wrap", vars={"value": Secret("hidden-text")})
     assert [line.split()[0] for line in calls.read_text().splitlines()] == [
-        "get",
         "init",
         "plan",
         "show",

@@ -115,6 +115,18 @@ def test_a_diff_that_never_converges_is_reported_and_not_repaired_for_ever(proje
     assert "applying" not in later.stderr
 
 
+@pytest.mark.parametrize("watched", [True, False])
+def test_reconcile_sees_an_edit_to_a_file_that_a_module_reads(project, watched):
+    project.write("m/main.tf", STAMPED + '\nresource "terraform_data" "read" { input = file("note") }')
+    note = project.write("note", "first")
+    project.configure({"dev": {"modules": {"m": {"source": "./m"}}, "disableDriftDetection": not watched}})
+    project.run("up")
+
+    assert "applying" not in project.run("reconcile", status=2 * watched).stderr
+    note.write_text("second")
+    assert ("m", "terraform_data.read", "update") in project.run("reconcile", "--json").changes()
+
+
 def test_an_existing_root_is_watched_and_then_enforced(project, tmp_path):
     live, root = tmp_path / "live", project.write("legacy/main.tf", FILES).parent
     project.write("legacy/terraform.tfvars", f'folder = "{live}"')

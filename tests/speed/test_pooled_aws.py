@@ -144,6 +144,6 @@ def test_aliases_take_the_stock_path_even_if_the_text_hides_them(tmp_path, emula
     assert "it has an alias" in module.routes[0]
     assert not served_by(module.log)
 
-    monkeypatch.setattr(Usage, "of", lambda _: Usage(words={"aws_region"}))
+    monkeypatch.setattr(Usage, "of", lambda *_: Usage(words={"aws_region"}))
     assert regions() == ["us-west-2", "eu-west-1"]
     assert "turned out to have several configurations" in module.routes[-1]

@@ -20,10 +20,9 @@ SKIPPED = "skipped: nothing has changed"
 MODULE = """
     variable "prefix" { type = string }
     variable "token" { type = string }
-    variable "file" { type = string }
     resource "random_pet" "this" {
       prefix  = var.prefix
-      keepers = { token = var.token, own = file("${path.module}/own.txt"), named = file(var.file) }
+      keepers = { token = var.token }
     }
     output "id" { value = random_pet.this.id }
 """
@@ -32,14 +31,13 @@ PET_STATE = f"{STATE}/terraform/test/dev/pet.tfstate"
 
 
 def pet(**variables):
-    variables = {"token": "none", "file": "./named.txt", **variables}
+    variables = {"token": "none", **variables}
     return {"pet": {"source": "./pet", "vars": variables, "varsFrom": [{"file": "pet.json"}]}}
 
 
 def write_module(project):
     project.write("pet/main.tf", MODULE)
     project.write("pet/own.txt", "own")
-    project.write("named.txt", "named")
     project.write("pet.json", '{"prefix": "first"}')
 
 
@@ -121,7 +119,7 @@ def test_an_unchanged_fleet_starts_no_engine(fleet, command):
 
 
 def test_a_change_is_applied_on_the_stock_path_once_the_pool_is_off(fleet):
-    fleet.write("pet/own.txt", "edited")
+    edit(fleet, "pet.json", "first", "second")
     edit(fleet, "stacks.yaml", "toolchain:", "toolchain:\n  providerPool: false")
 
     ran = fleet.run("up", "dev", "--json", "-v")
@@ -145,7 +143,6 @@ def test_a_refresh_is_never_skipped(fleet):
         ("stacks.yaml", "  base:", "  base:\n    labels: {a: b}", "a related cluster's configuration"),
         ("pet/main.tf", "$", "\n", "a file of pet"),
         ("pet/own.txt", "own", "nwo", "a file of pet"),
-        ("named.txt", "named", "deman", "a file of pet"),
         ("pet.json", "first", "other", "a file that it names"),
         ("stacks.lock", r"3\.9\.0", "3.8.0", "a provider's version for pet"),
         (PET_STATE, r'"serial": ?\d+', '"serial": 99', "the state of pet"),

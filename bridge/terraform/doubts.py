@@ -1,0 +1,47 @@
+"""Whether a module has changed, when its inputs have not and `closure` has no proof."""
+
+from bridge import drift
+from bridge.errors import BridgeError
+from bridge.gate.admission import Admitted
+from bridge.plugin.call import Call
+from bridge.plugin.handler import Properties, Stored
+from bridge.run import RunFolder
+from bridge.terraform import closure
+from bridge.terraform.configuration import Additions
+from bridge.terraform.outputs import module_outputs
+from bridge.terraform.spec import Result, Spec
+from bridge.values import is_known
+
+_REFRESHED = "refreshed"
+
+
+def may_have_changed(call: Call, spec: Spec, old: Stored) -> bool:
+    if not (reason := closure.doubt(spec, call.environ)) or call.urn in call.memo.get(_REFRESHED, ()):
+        return False
+    call.log(f"planned, because {reason}.")
+    sparing = call.options.spare_unreported_drift
+    if RunFolder.named_in(call.environ) and not sparing:
+        return True  # Pulumi asks one resource at a time, so `stacks` leaves the plan to the update.
+    try:
+        with Admitted.open(call, spec, old) as module:
+            plan = module.plan(Additions(refresh=not sparing), unread_if_empty=True)
+    except BridgeError:
+        return True  # The update says why.
+    if sparing and plan.changes and all(each.never_converges for each in drift.mark_endless(plan.changes)):
+        return _differ(module_outputs(spec, plan.outputs), Result.from_outputs(old.outputs).outputs)
+    return plan.needs_apply
+
+
+def note_refreshed(call: Call, planned: Properties, recorded: Properties) -> None:
+    """A refresh has planned it on the same files, and has said whether an apply is due."""
+    if not _differ(planned, recorded):
+        call.memo.setdefault(_REFRESHED, set()).add(call.urn)
+
+
+def note_applied(call: Call) -> None:
+    """Other modules may read its state, or a file that it wrote."""
+    call.memo.pop(_REFRESHED, None)
+
+
+def _differ(planned: Properties, recorded: Properties) -> bool:
+    return any(is_known(value) and value != recorded.get(name) for name, value in planned.items())
