@@ -69,8 +69,8 @@ def test_what_tofu_made_and_left_out_of_its_state_is_named(project, module, stat
         f'resource "terraform_data" "a" {{\nprovisioner "local-exec" {{ command = "exit {status}" }}\n}}',
     )
     emptied = json.dumps({"version": 4, "serial": 1, "lineage": "one", "resources": []})
-    script = f""""$STACKS_EXECUTOR" "$@"; s=$?; [ $1 = apply ] && echo '{emptied}' > {module.state_file}"""
-    project.write("wrap", f"#!/bin/sh\n{script}\nexit $s", executable=True)
+    emptying = f"[ $1 = apply ] && echo '{emptied}' > '{module.state_file}'"
+    project.write("wrap", f'#!/bin/sh\n"$STACKS_EXECUTOR" "$@"\ns=$?\n{emptying}\nexit $s', executable=True)
 
     with pytest.raises(BridgeError, match=["saved an empty state", "provisioner error"][status]):
         module.up(command="./wrap")
