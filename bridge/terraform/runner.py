@@ -176,8 +176,14 @@ class Runner:
             self._tofu.environ[encryption.VARIABLE] = encryption.configuration(key, keys, self.environ)
 
     def _pull(self) -> State:
-        self.init()
-        return State.printed(self._setup.succeed("state", "pull", "-no-color").stdout)
+        try:
+            self.init()
+            return State.printed(self._setup.succeed("state", "pull", "-no-color").stdout)
+        except TofuError as error:
+            if self.earlier_key and "decryption failed" in str(error):
+                key = encryption.describe(self.earlier_key)
+                raise TofuError(f"{key} does not decrypt its state.\n{error}") from error
+            raise
 
     def _spare_an_absent_state(self) -> None:
         self.look_at(self.folder.path / "absent.tfstate")

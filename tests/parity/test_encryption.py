@@ -122,7 +122,10 @@ def test_every_command_works_on_it_and_a_wrong_passphrase_loses_nothing(project)
     project.run("unlock", "--yes")
     assert not [each for each in in_clear(project) if "tfstate" in each]
 
-    for wrong, cause in (("another, and long enough", "decrypt"), ("short", "at least 16 characters")):
+    for wrong, cause in (
+        ("another, and long enough", "the passphrase in PHRASE does not decrypt"),
+        ("short", "at least 16 characters"),
+    ):
         ran = project.run("destroy", "--yes", environ={"PHRASE": wrong}, status=1)
         assert cause in ran.output
         assert wrong not in ran.output
