@@ -13,7 +13,7 @@ demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 test: lint ## Every check, and the tests that fit in half an hour
 	$(BIN)/python -m pytest -m "not long" --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
 
-test-long: .venv/.dev ## The rest: object stores, more logins, the CI examples' scripts, a cluster's replacement
+test-long: .venv/.dev ## The rest, which CONTRIBUTING.md lists
 	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS)
 
 quick: .venv/.dev ## The tests that start no engine

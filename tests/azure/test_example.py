@@ -279,6 +279,7 @@ def test_a_second_plan_has_what_was_changed_by_hand_and_nothing_else(deployed):
     ]
 
 
+@pytest.mark.long
 def test_destroy_removes_all_that_is_ours_and_nothing_of_the_customers(deployed):
     deployed.project.run("destroy", "--yes")
     assert deployed.arm.get(group_id("aro")) is None

@@ -77,6 +77,7 @@ def test_mistakes_in_gitops_settings_are_found_without_credentials(project):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_hub_reaches_a_spoke_whose_load_balancer_then_blocks_its_teardown(fleet):
     fleet.run("up", "hub", "staging", "--wait")
 

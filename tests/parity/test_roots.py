@@ -173,6 +173,7 @@ def test_a_linked_folder_keeps_its_own_name(project, module):
         assert agreed(module, **settings) == [("terraform_data.this", "create")]
 
 
+@pytest.mark.long
 def test_its_account_is_checked_with_no_trace_in_its_state(project, module, emulator):
     project.environ |= emulator.environ | {"STACKS_STATE_DIR": str(project.path / ".stacks/state")}
     text = (

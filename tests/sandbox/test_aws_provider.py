@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 ASSUMED = "410987654321"
 
 
+@pytest.mark.long
 def test_resources_are_created_updated_in_place_and_destroyed(emulator, tmp_path):
     shutil.copy(Path(__file__).parent / "terraform" / "main.tf", tmp_path)
     emulator.client("s3", "us-east-1").create_bucket(Bucket="provider-test-state")

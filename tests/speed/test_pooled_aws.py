@@ -69,6 +69,7 @@ def parameter_in(state):
     return resource["instances"][0]["attributes"]
 
 
+@pytest.mark.long
 def test_our_modules_plan_and_apply_as_under_stock_tofu(tmp_path):
     source = module_of(tmp_path, OUR_MODULES).project_dir / "source"
     (source / "ours").symlink_to(MODULES)

@@ -30,6 +30,7 @@ def put_on_path(project, script):
     return {"PATH": f"{program.parent}:{project.environ['PATH']}"}
 
 
+@pytest.mark.long
 def test_the_life_of_a_stack_under_a_newer_cli(project):
     shim = [sys.executable, Path(__file__).with_name("newer_pulumi.py"), require(PULUMI)]
     older, state = dict(project.environ), project.path / ".stacks/state/.pulumi"
