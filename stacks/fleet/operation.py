@@ -89,11 +89,17 @@ class Operation:
     @contextmanager
     def tidying_up(self) -> Iterator[None]:
         """After an update. If the store has failed, that must not hide what the modules had to say."""
-        try:
+        with self._noting_a_failure():
             failed = self.deleting & self.errors.keys()
             # A module's own record tells whether its teardown has begun.
             if failed and (half_deleted := failed - self.stack.checkpoint().modules.keys()):
                 self.stack.mend(half_deleted)
+        with self._noting_a_failure():
+            yield
+
+    @contextmanager
+    def _noting_a_failure(self) -> Iterator[None]:
+        try:
             yield
         except (BridgeError, OSError) as error:
             self.errors.setdefault("", str(error))
