@@ -259,16 +259,19 @@ class Admitted:
             key: each for key, each in records.items() if key != self.spec.state_key and not each.released
         }
 
+    def _others(self, *, afresh: bool = False) -> dict[str, ModuleRecord]:
+        """Other clusters' records are read once in a run, and this cluster's change as it goes."""
+        store, (project, cluster, _) = self.runner.store, self.spec.state_key.split("/")
+        if afresh:
+            vars(self).pop("_siblings", None)
+        if afresh or (store.url, project) not in self.call.memo:
+            self.call.memo[store.url, project] = records_under(store, project)
+        everyone = self.call.memo[store.url, project].items()
+        return {key: each for key, each in everyone if key.split("/")[1] != cluster} | self._siblings
+
     def _sparing_the_shared(self, plan: Plan) -> list[Change]:
-        self.shared = {}
-        if held := owner.at_stake(self.spec, self.state, plan):
-            store, (project, cluster, _) = self.runner.store, self.spec.state_key.split("/")
-            # Other clusters' records are read once in a run, and this cluster's change as it goes.
-            if (store.url, project) not in self.call.memo:
-                self.call.memo[store.url, project] = records_under(store, project)
-            everyone = self.call.memo[store.url, project].items()
-            others = {key: each for key, each in everyone if key.split("/")[1] != cluster}
-            self.shared = owner.also_held(held, others | self._siblings)
+        held = owner.at_stake(self.spec, self.state, plan)
+        self.shared = owner.also_held(held, self._others()) if held else {}
         if not self._options.forget_shared:
             owner.refuse_deleting_anothers(plan, self.shared)
         return [

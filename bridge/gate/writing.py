@@ -39,8 +39,7 @@ class Writing(Admitted):
     def apply(self, additions: Additions) -> None:
         """The last plan, which `additions` made. Within `doing`."""
         if self.shared:
-            self.runner.remove_from_state(self.shared)
-            self.state = self.runner.state()
+            self._leave_the_shared_to_the_others()
             self.propose(self.plan(additions), removing=additions.destroy)
         try:
             output = self.runner.apply()
@@ -71,6 +70,17 @@ class Writing(Admitted):
     @property
     def world(self) -> World:
         return world.after(self.spec, self.state, self._world, self._here | self._clusters, self.call.environ)
+
+    def _leave_the_shared_to_the_others(self) -> None:
+        """They may be letting go too. Each says so before it looks, so the last is left with the resource."""
+        assert self.record
+        holdings = owner.holdings(self.spec, self.state)
+        given_up = {address: holdings[address] for address in self.shared}
+        kept = tuple(each for each in self.record.holds if each not in given_up.values())
+        self._write(self.record.model_copy(update={"holds": kept}))
+        if theirs := owner.also_held(given_up, self._others(afresh=True)):
+            self.runner.remove_from_state(theirs)
+            self.state = self.runner.state()
 
     def _save(self, unfinished: Intent | None = None, *, released: bool = False) -> None:
         now, state = datetime.now(UTC), self.state

@@ -1,6 +1,7 @@
 """The rules of state for one module, each with its refusal and its override. tests/model mixes them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -138,6 +139,22 @@ def test_a_resource_that_two_states_hold_is_not_deleted(project, tmp_path):
     old.delete()
     assert old.changes == [("local_file.this", "forget")]
     assert file.exists()
+
+
+def test_two_modules_do_not_leave_a_resource_to_each_other(project, tmp_path):
+    file, arrived = tmp_path / "topic", tmp_path / "arrived"
+    project.write("m/main.tf", f'resource "local_file" "this" {{\nfilename = "{file}"\ncontent = "a"\n}}')
+    meet = f"echo >> '{arrived}'; until [ $(wc -l < '{arrived}') = 2 ]; do sleep 0.1; done"
+    modules = [Module(project, "one"), Module(project, "other")]
+    for each in modules:
+        each.up(hooks={"preDestroy": {"run": meet, "timeout": 120}})
+
+    project.environ["STACKS_FORGET_SHARED"] = "true"
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Module.delete, modules))
+
+    assert not file.exists()
+    assert any(("local_file.this", "delete") in each.changes for each in modules)
 
 
 @pytest.mark.parametrize("root", [False, True])
