@@ -1,5 +1,6 @@
 """A checkout of the project, in which the real command line runs, and may be killed."""
 
+import gc
 import multiprocessing
 import os
 import shutil
@@ -14,6 +15,7 @@ import psutil
 import yaml
 
 from stacks.cli import main
+from stacks.fleet import results
 from tests.support.project import TIMEOUT, Project, Ran
 
 VICTIMS = ("stacks", "pulumi", "plugin", "tofu", "all")
@@ -22,7 +24,14 @@ _MARK = "MODEL_CHECKOUT"
 # Importing takes a third of a command's time, so each command is forked from a process that has done that.
 _FORKING = multiprocessing.get_context("forkserver")
 _FORKING.set_forkserver_preload(
-    [__name__, "stacks.cli.up", "stacks.cli.destroy", "stacks.engine.automation", "stacks.program.cluster"]
+    [
+        __name__,
+        "botocore.session",
+        "stacks.cli.up",
+        "stacks.cli.destroy",
+        "stacks.engine.automation",
+        "stacks.program.cluster",
+    ]
 )
 
 
@@ -146,6 +155,8 @@ def _chosen(pid, victim):
 
 
 def _command(arguments, folder, environ, streams):
+    gc.freeze()
+    results._slow_to_guess = lambda digest: digest  # Slow on purpose, and no rule depends on it.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environ)
