@@ -163,6 +163,8 @@ class Admitted:
             forward.refuse_a_fleeting_state(self.runner, self._options.durable_folders)
         if self.applied is None and spec.root and not (self._live_record or self._options.adopt_only):
             owner.refuse_a_doubtful_root(spec, self.state)
+        if self._options.accept_lost_state and not self._options.adopt_only:
+            self._overtake_the_lost_versions()
 
     def _read_state(self, unsaved: Unsaved | None) -> State:
         try:
@@ -175,6 +177,9 @@ class Admitted:
 
     def _do_without_the_damaged_state(self) -> None:
         self.runner.look_at(self.runner.folder.path / "absent.tfstate")
+
+    def _overtake_the_lost_versions(self) -> None:
+        """A look leaves the state as it is."""
 
     def _can_rescue(self, unsaved: Unsaved | None) -> bool:
         return unsaved is not None and unsaved.grew_from(

@@ -16,6 +16,7 @@ from bridge.gate.writer import Writer
 from bridge.terraform import messages
 from bridge.terraform.configuration import Additions
 from bridge.terraform.plan import Plan
+from bridge.terraform.state import State
 from bridge.terraform.tofu import TofuError
 
 
@@ -148,6 +149,13 @@ class Writing(Admitted):
     def _do_without_the_damaged_state(self) -> None:
         if file := self.runner.state_file:
             self.call.warn(f"setting its damaged state aside as {file.replace(f'{file}.damaged')}.")
+
+    def _overtake_the_lost_versions(self) -> None:
+        """Or their serials would be given out again, and a backup of one would pass for the latest."""
+        serials = [each.serial for each in self._versions_seen() if each.lineage == self.state.lineage]
+        if self.state.lineage and (latest := max(serials, default=0)) > self.state.serial:
+            self.runner.push(State({**self.state.document, "serial": latest + 1}))
+            self.state = self.runner.state()
 
     def _rescue(self, unsaved: Unsaved) -> None:
         self.call.warn(f"saving the state that an earlier run could not, from {unsaved.file}.")

@@ -47,6 +47,29 @@ def test_an_older_or_damaged_state_is_refused_on_every_path(module, things):
     assert module.changes == [("state", "forget")]
 
 
+@pytest.mark.parametrize("kind", ["module", "encrypted", "root"])
+def test_a_version_that_was_given_up_never_passes_for_the_latest(project, module, kind):
+    project.write("m/main.tf", 'variable "n" {}\nresource "terraform_data" "this" { count = var.n }')
+    project.environ |= {"TF_ENCRYPTION": ENCRYPTION} if kind == "encrypted" else {}
+    settings = {"root": True, "allow_empty_state": True} if kind == "root" else {}
+    file = project.path / "m/terraform.tfstate" if kind == "root" else module.state_file
+    versions = []
+    for size in (1, 2, 3):
+        module.up(vars={"n": size}, **settings)
+        versions.append(file.read_bytes())
+
+    file.write_bytes(versions[0])
+    project.environ["STACKS_ACCEPT_LOST_STATE"] = "true"
+    module.up(vars={"n": 2}, **settings)
+    del project.environ["STACKS_ACCEPT_LOST_STATE"]
+
+    assert (b"encrypted_data" in file.read_bytes()) == (kind == "encrypted")
+    for given_up in versions[1:]:
+        file.write_bytes(given_up)
+        with pytest.raises(Refused, match="older than recorded"):
+            module.up(vars={"n": 2}, **settings)
+
+
 def test_an_encrypted_state_that_cannot_be_read_is_not_destroyed_as_an_empty_one(module, things):
     module.project.environ["TF_ENCRYPTION"] = ENCRYPTION
     module.up(vars=things.vars())
