@@ -72,8 +72,12 @@ class Checkpoint:
     @property
     def resources(self) -> list[Resource]:
         """Ours, in the order of their dependencies, with those that a killed run was creating."""
-        creating = [each["resource"] for each in self._pending if each["type"] == "creating"]
-        return [Resource(each) for each in (*self._recorded, *creating) if _is_served_by_us(each)]
+        return [Resource(each) for each in (*self._recorded, *self._creating) if _is_served_by_us(each)]
+
+    @property
+    def half_made_modules(self) -> set[str]:
+        """Their URNs. Pulumi's preview does not know them, but the next update will."""
+        return {each["urn"] for each in self._creating if each["type"] == MODULE}
 
     @property
     def modules(self) -> dict[str, Resource]:
@@ -163,6 +167,10 @@ class Checkpoint:
     @property
     def _recorded(self) -> list[dict[str, Any]]:
         return self.deployment.get("resources") or []
+
+    @property
+    def _creating(self) -> list[dict[str, Any]]:
+        return [each["resource"] for each in self._pending if each["type"] == "creating"]
 
     @property
     def _pending(self) -> list[dict[str, Any]]:

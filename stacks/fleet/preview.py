@@ -53,11 +53,9 @@ def plan(
     if operation.run(
         lambda run: steps.update(stack.preview(program, run, operation.listen, refresh=refresh))
     ):
-        if "delete" in steps.values() or survey.strays(checkpoint):
-            known, checkpoint = (
-                {each.urn for each in checkpoint.resources},
-                stack.checkpoint_with_strays(survey),
-            )
+        if "delete" in steps.values() or survey.strays(checkpoint) or checkpoint.half_made_modules:
+            known = {each.urn for each in checkpoint.resources} - checkpoint.half_made_modules
+            checkpoint = stack.checkpoint_with_strays(survey)
             strays = {each.urn for each in checkpoint.resources} - known - steps.keys()
             operation.plan_deletes(
                 [e for e in checkpoint.resources if e.urn in strays or steps.get(e.urn) == "delete"]

@@ -1,5 +1,6 @@
 """The rules of state that need a whole cluster, through the command line."""
 
+import json
 import shutil
 
 import pytest
@@ -139,6 +140,26 @@ def test_a_module_that_pulumi_never_recorded_is_removed_with_the_commit_that_add
     assert "belongs to no module" in project.run("drift").stderr
     assert project.run("preview", "--json").changes() == [("db", "terraform_data.this[0]", "delete")]
     project.run("up")
+    assert len(things) == 0
+
+
+@pytest.mark.slow
+def test_the_removal_of_a_module_that_a_killed_run_was_creating_is_in_the_plan(project, things):
+    checkpoint = project.path / ".stacks/state/.pulumi/stacks/test/dev.json"
+    project.configure({"dev": {"modules": {"db": things.entry()}}})
+    project.run("up")
+    document = json.loads(checkpoint.read_bytes())
+    deployment = document["checkpoint"]["latest"]
+    (module,) = (each for each in deployment["resources"] if each["type"] == MODULE)
+    deployment["resources"] = deployment["resources"][: deployment["resources"].index(module)]
+    begun = {key: value for key, value in module.items() if key not in ("id", "outputs")}
+    deployment["pending_operations"] = [{"type": "creating", "resource": begun}]
+    checkpoint.write_text(json.dumps(document))
+
+    project.configure({"dev": {"approvePlan": None}})
+    planned = project.run("preview", "--json")
+    assert planned.changes(module="db") == [("terraform_data.this[0]", "delete")]
+    project.run("up", "--approve", planned.cluster()["planId"])
     assert len(things) == 0
 
 
