@@ -171,6 +171,7 @@ def test_an_eks_cluster_that_is_made_again_is_empty(hub, spoke):
         each.apply(manifest("v1", "Secret", "old", "default"))
 
     eks.delete_cluster(name="spoke")
+    assert status_of_secrets(spoke.endpoint, spoke.ca_data, eks_token(spoke.client("sts"), "spoke")) == 401
     eks.create_cluster(**cluster)
 
     assert spoke.get("secret", "old") is None

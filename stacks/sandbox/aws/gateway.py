@@ -19,7 +19,7 @@ REMEMBERED_CALLS = 5000
 
 class Gateway:
     def __init__(self, home: Home) -> None:
-        self._eks = Eks(home)
+        self._home, self._eks = home, Eks(home)
         self._missing = MissingCalls()
         self._recent: dict[str, asyncio.Task[Response]] = {}
 
@@ -28,7 +28,7 @@ class Gateway:
         if request.method == "CONNECT" or not f".{host}".endswith((f".{LOOPBACK}", ".localhost")):
             return Response(403, b"The sandbox reaches no host but its own.\n")
         if request.path.startswith(TOKEN_REVIEW):
-            return token_review.review(request.path.removeprefix(TOKEN_REVIEW), request)
+            return token_review.review(self._home, request.path.removeprefix(TOKEN_REVIEW), request)
         caller = Caller.of(request)
         return without_wait(caller, request, await self._once(caller, request))
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
 from stacks.sandbox.aws.backend import Caller, is_signed
+from stacks.sandbox.home import Home
 from stacks.sandbox.web import Request, Response
 
 PREFIX = "k8s-aws-v1."
@@ -14,11 +15,13 @@ CLUSTER_HEADER = "x-k8s-aws-id"
 LIFETIME = timedelta(minutes=15)
 
 
-def review(cluster: str, request: Request) -> Response:
+def review(home: Home, cluster: str, request: Request) -> Response:
     """Access entries are stored and not enforced: whoever is let in is an administrator."""
     status: dict[str, object] = {"authenticated": False}
     with suppress(KeyError, ValueError):  # Not a token of ours.
-        if caller := _signer(cluster, json.loads(request.body)["spec"]["token"]):
+        caller = _signer(cluster, json.loads(request.body)["spec"]["token"])
+        # A deleted cluster's API server stays, to be looked at, but EKS's would be gone.
+        if caller and not (home.cluster(cluster) / "deleted").exists():
             status = {"authenticated": True, "user": {"username": caller.arn, "groups": ["system:masters"]}}
     return Response.json({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "status": status})
 
