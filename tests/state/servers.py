@@ -16,8 +16,8 @@ import botocore.session
 import trustme
 from azure.storage.blob import ContainerClient
 from filelock import FileLock
+from gcp_storage_emulator import server as gcs_server
 from gcp_storage_emulator.handlers import objects
-from gcp_storage_emulator.server import create_server
 
 from bridge.toolchain import Package, cache_dir, install
 from tests.support.proxy import http_proxy
@@ -141,9 +141,13 @@ def _azure_metadata(certificate, suffix):
     return answering(Metadata, certificate)
 
 
+def _or_empty(body):
+    return b"" if body is None else body
+
+
 @contextmanager
 def gcs(_folder):
-    upload = objects._multipart_upload
+    upload, read_body = objects._multipart_upload, gcs_server._read_data
 
     def upload_if_absent(request, response, storage):
         """The emulator ignores the precondition on which tofu's lock rests."""
@@ -160,7 +164,9 @@ def gcs(_folder):
     address = f"127.0.0.1:{(port := free_port())}"
     with (
         patch.object(objects, "_multipart_upload", upload_if_absent),
-        create_server("127.0.0.1", port, in_memory=True, default_bucket=BUCKET) as server,
+        # It takes an empty object for a missing body.
+        patch.object(gcs_server, "_read_data", lambda *request: _or_empty(read_body(*request))),
+        gcs_server.create_server("127.0.0.1", port, in_memory=True, default_bucket=BUCKET) as server,
     ):
         environ = {
             "STORAGE_EMULATOR_HOST": address,
