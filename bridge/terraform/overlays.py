@@ -18,7 +18,9 @@ def around_a_module(spec: Spec, project_dir: Path, home: Path) -> Overlay:
         changes |= {
             home / each.name: each for each in project_dir.iterdir() if not (home / each.name).exists()
         }
-        changes[home / sources.ELSEWHERE] = Path((project_dir / spec.location).parent.resolve().name)
+        parent = (project_dir / spec.location).parent.resolve().name
+        if parent != sources.ELSEWHERE:
+            changes[home / sources.ELSEWHERE] = Path(parent)
     # The project's folder may be a root itself.
     hidden = (*sources.configuration_in(home), *sources.configuration_in(project_dir))
     return changes | {home / each.name: None for each in hidden}

@@ -125,7 +125,9 @@ class Workplace:
         keys = (key for key in self._folder.manifest.read() if (downloads / key).exists())
         links = {f"{DATA}/modules/{key}": str(downloads / key) for key in keys}
         if spec.location and not spec.root:
-            links[sources.ELSEWHERE] = str((self._project_dir / spec.location).parent.resolve())
+            parent = (self._project_dir / spec.location).parent.resolve()
+            if parent != self._true_folder / sources.ELSEWHERE:
+                links[sources.ELSEWHERE] = str(parent)
         return links
 
     def _entries(self) -> set[str]:

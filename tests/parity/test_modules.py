@@ -82,6 +82,7 @@ LOOK = """printf '{"at": "%s", "files": "%s"}' "$(pwd -P)" "$(find src -type f)"
         "module",
         "absolute module",
         "absolute module elsewhere",
+        "absolute in _modules",
         "remote module",
         "root",
         "root with a download",
@@ -89,7 +90,8 @@ LOOK = """printf '{"at": "%s", "files": "%s"}' "$(pwd -P)" "$(find src -type f)"
 )
 def test_its_programs_see_the_true_folder_and_none_of_our_files(project, module, tmp_path, kind):
     catalog = "../catalog/m" if kind in ("remote module", "root with a download") else None
-    folder = catalog or {"root": "live", "absolute module elsewhere": "../x/y/m"}.get(kind, "modules/m")
+    homes = {"root": "live", "absolute module elsewhere": "../x/y/m", "absolute in _modules": "_modules/m"}
+    folder = catalog or homes.get(kind, "modules/m")
     project.write(f"{folder}/main.tf", BUILD)
     project.write(f"{folder}/look.sh", LOOK)
     source = f"./{folder}"

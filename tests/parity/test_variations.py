@@ -78,6 +78,8 @@ def check(kind, home, files, origins):
     for index, (place, name, reader) in enumerate(files):
         place = Path(os.path.normpath(place.format(module=folder, project=project.path)))
         ways = {"from_module": os.path.relpath(place, folder), "from_home": place.relative_to(top)}
+        if kind == "module by absolute path" and ways["from_module"].startswith("../../.."):
+            reader = reader.replace("abspath", "")  # That does not lead there under plain tofu either.
         value = reader.format(absolute=place, name=name, **ways)
         text += f'resource "terraform_data" "r{index}" {{ input = {value} }}\n'
         paths.append(project.write(place / name, "first"))
