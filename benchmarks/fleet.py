@@ -1,64 +1,87 @@
-"""Time `stacks` and `terragrunt run --all` on the same modules and the same AWS emulator."""
+"""Time `stacks`, plain tofu and Terragrunt on one fleet, each command in a fresh checkout."""
 
 import os
+import shutil
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
+from botocore.session import Session
 
 from benchmarks.measure import Cost, measure
-from benchmarks.projects import Contender, stacks_project, terragrunt_tree
+from benchmarks.projects import BUCKET, BUCKET_REGION, CONTENDERS, Cluster
 from stacks.sandbox import Sandbox
 
 ROWS = {
-    "first": "first `up` against `apply`",
     "drift": "`drift` against `plan`",
-    "unchanged": "`up` with nothing changed against `apply` (not like for like: `up` does not refresh)",
+    "first": "first `up` against `apply`",
+    "unchanged": "`up` with nothing changed, which does not refresh, against `apply`",
 }
+_NOT_COMMITTED = shutil.ignore_patterns(".stacks", ".terraform", ".terragrunt-cache")
 
 
-def _run(contender: Contender, name: str, sandbox: Sandbox, account: str) -> dict[str, Cost]:
-    environ = sandbox.environ(os.environ, account) | contender.variables
-    costs = {}
-    for row, command in contender.commands.items():
-        costs[row] = measure(command, contender.folder, environ)
-        click.echo(f"{name}, {row}: {_cell(costs[row])}", err=True)
+def costs_of(name: str, clusters: int, store: str, folder: Path) -> dict[str, Cost]:
+    """On an emulator of its own, so that no contender lists another's resources."""
+    state = f"s3://{BUCKET}?region={BUCKET_REGION}" if store == "s3" else (folder / "state").as_uri()
+    checkout, costs, sandbox = folder / "repository", {}, Sandbox(folder)
+    contender = CONTENDERS[name](checkout, [Cluster(each) for each in range(clusters)], state)
+    try:
+        sandbox.up()
+        environ = _as_in_ci(sandbox.environ(os.environ)) | contender.variables
+        _make_the_bucket(environ)
+        for row, command in contender.commands.items():
+            checkout = shutil.copytree(checkout, folder / row, ignore=_NOT_COMMITTED)
+            costs[row] = measure(command, checkout, environ)
+            click.echo(f"{name}, {row}: {_cell(costs[row])}, load {costs[row].load:.1f}", err=True)
+    finally:
+        sandbox.down()
     return costs
 
 
+def _as_in_ci(environ: Mapping[str, str]) -> dict[str, str]:
+    """The emulator is AWS, and nothing else is the sandbox's."""
+    return {name: value for name, value in environ.items() if not name.startswith(("PULUMI_", "STACKS_SAND"))}
+
+
+def _make_the_bucket(environ: Mapping[str, str]) -> None:
+    Session().create_client(
+        "s3",
+        BUCKET_REGION,
+        endpoint_url=environ["AWS_ENDPOINT_URL"],
+        aws_access_key_id=environ["AWS_ACCESS_KEY_ID"],
+        aws_secret_access_key=environ["AWS_SECRET_ACCESS_KEY"],
+    ).create_bucket(Bucket=BUCKET)
+
+
 def _cell(cost: Cost) -> str:
-    return f"{cost.wall:.1f} s, {cost.cpu:.1f} CPU s, {cost.memory >> 20} MiB, load {cost.load:.1f}"
+    return f"{cost.wall:.1f} s, {cost.cpu:.1f} CPU s, {cost.memory >> 20} MiB"
 
 
-def _table(clusters: int, ours: dict[str, Cost], theirs: dict[str, Cost]) -> str:
-    lines = [f"| {clusters} clusters | stacks | Terragrunt | Time | CPU |", "|---|---|---|---|---|"]
+def _table(clusters: int, costs: Mapping[str, Mapping[str, Cost]]) -> str:
+    lines = [[f"{clusters} clusters", *costs], ["---"] * (1 + len(costs))]
     for row, title in ROWS.items():
-        compared = ["not run", "", ""]
-        if peer := theirs.get(row):
-            compared = [_cell(peer), f"{peer.wall / ours[row].wall:.1f}x", f"{peer.cpu / ours[row].cpu:.1f}x"]
-        lines.append(f"| {' | '.join([title, _cell(ours[row]), *compared])} |")
-    return "\n".join(lines)
+        cells = {name: _cell(each[row]) for name, each in costs.items()}
+        for peer in cells.keys() - {"stacks"} if "stacks" in costs else ():
+            cells[peer] += f": {costs[peer][row].wall / costs['stacks'][row].wall:.1f}x"
+        lines.append([title, *cells.values()])
+    return "\n".join(f"| {' | '.join(each)} |" for each in lines)
 
 
 @click.command(help=__doc__)
 @click.option("--clusters", type=click.IntRange(1), multiple=True, default=[6], help="May be repeated.")
-@click.option("--terragrunt/--no-terragrunt", default=True, help="It takes ten times as long as the rest.")
-def main(clusters: tuple[int, ...], terragrunt: bool) -> None:
+@click.option(
+    "--only", type=click.Choice([*CONTENDERS]), multiple=True, default=[*CONTENDERS], help="May be repeated."
+)
+@click.option("--store", type=click.Choice(["s3", "file"]), default="s3", help="Where all states are.")
+def main(clusters: tuple[int, ...], only: tuple[str, ...], store: str) -> None:
     for count in clusters:
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            project = stacks_project(folder / "stacks", count)
-            tree = terragrunt_tree(folder / "terragrunt", count) if terragrunt else None
-            sandbox = Sandbox(folder)
-            try:
-                sandbox.up()
-                # An account each, so that neither lists the other's resources.
-                ours = _run(project, "stacks", sandbox, "111111111111")
-                theirs = _run(tree, "terragrunt", sandbox, "222222222222") if tree else {}
-            finally:
-                sandbox.down()
-        click.echo(f"\n{_table(count, ours, theirs)}\n")
+        costs = {}
+        for name in only:
+            with tempfile.TemporaryDirectory() as scratch:
+                costs[name] = costs_of(name, count, store, Path(scratch))
+        click.echo(f"\n{_table(count, costs)}\n")
     usage = measure([sys.executable, "-m", "stacks", "--help"], Path.cwd(), os.environ)
     click.echo(f"`stacks --help`: {usage.wall:.2f} s, {usage.cpu:.2f} CPU s")
 

@@ -1,10 +1,14 @@
-"""The same fleet twice: as a stacks project, and as a Terragrunt tree."""
+"""The same fleet three times: as a stacks project, as plain roots, and as a Terragrunt tree."""
 
 import compileall
+import json
+import shlex
 import shutil
 import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -15,19 +19,34 @@ TERRAGRUNT = Package("terragrunt", "1.0.6")
 MODULES = Path(__file__).parent / "modules"
 CHAIN = {"network": None, "identity": "network", "settings": "identity"}
 """Each cluster's modules, with the one whose output each reads."""
-REGION = "us-west-2"
+REGIONS = ("us-west-2", "eu-west-1", "ap-southeast-2", "us-east-2", "eu-central-1", "ca-central-1")
+BUCKET, BUCKET_REGION = "state", "us-east-1"
 PARALLEL = "4"
 
 
 @dataclass(frozen=True)
+class Cluster:
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"cluster-{self.number}"
+
+    @property
+    def providers(self) -> dict[str, dict[str, Any]]:
+        login = {"assume_role": {"role_arn": f"arn:aws:iam::{10**11 + self.number}:role/deploy"}}
+        region = REGIONS[self.number % len(REGIONS)]
+        return {"aws": {"region": region, **login}, "aws.global": {"region": "us-east-1", **login}}
+
+
+@dataclass(frozen=True)
 class Contender:
-    folder: Path
     variables: dict[str, str]
     commands: dict[str, list[str]]
     """By row of the result, in the order in which they run."""
 
 
-def stacks_project(folder: Path, clusters: int) -> Contender:
+def stacks_project(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
     require(PULUMI), require(TOFU), providers.mirror(["aws"])
     for package in ("bridge", "components", "gitops", "stacks"):  # As installing them does.
         compileall.compile_dir(MODULES.parents[1] / package, quiet=1)
@@ -35,53 +54,93 @@ def stacks_project(folder: Path, clusters: int) -> Contender:
     modules = {
         name: {
             "source": f"./modules/{name}",
-            "vars": {"name": "stacks-${{ cluster.name }}"}
-            | ({"upstream_id": f"${{{{ modules.{upstream}.id }}}}"} if upstream else {}),
+            "vars": _inputs("${{ cluster.name }}", upstream, "${{ modules.%s.id }}"),
         }
         for name, upstream in CHAIN.items()
     }
     document = {
         "version": 1,
         "project": "bench",
+        "state": state,
         "toolchain": {"providers": "conda-forge"},
-        "defaults": {"approvePlan": "auto", "providers": {"aws": {"region": REGION}}, "modules": modules},
-        "clusters": {f"c{index}": {} for index in range(clusters)},
+        "defaults": {"approvePlan": "auto", "modules": modules},
+        "clusters": {each.name: {"providers": each.providers} for each in clusters},
     }
-    (folder / "stacks.yaml").write_text(yaml.safe_dump(document))
+    (folder / "stacks.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(document))))
     up, drift = ([sys.executable, "-m", "stacks", each, "--parallel", PARALLEL] for each in ("up", "drift"))
-    return Contender(folder, {}, {"first": up, "drift": drift, "unchanged": up})
+    return Contender({"PULUMI_CONFIG_PASSPHRASE": "bench"}, {"first": up, "drift": drift, "unchanged": up})
 
 
-def terragrunt_tree(folder: Path, clusters: int) -> Contender:
+def plain_roots(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
     shutil.copytree(MODULES, folder / "modules")
-    for index in range(clusters):
-        for name, upstream in CHAIN.items():
-            unit = folder / "live" / f"c{index}" / name
+    for cluster in clusters:
+        calls = {
+            name: {"source": f"../modules/{name}", **_inputs(cluster.name, upstream, "${module.%s.id}")}
+            for name, upstream in CHAIN.items()
+        }
+        calls["settings"]["providers"] = {key: key for key in cluster.providers}
+        root = {**_root(cluster.providers, state, cluster.name), "module": calls}
+        (folder / cluster.name).mkdir()
+        (folder / cluster.name / "main.tf.json").write_text(json.dumps(root))
+
+    def in_every_root(*arguments: str) -> list[str]:
+        tofu = shlex.join([str(require(TOFU)), "-chdir={}"])
+        script = shlex.quote(f"{tofu} init -input=false && {tofu} {shlex.join(arguments)}")
+        return ["sh", "-c", f"ls -d cluster-* | xargs -P {PARALLEL} -I {{}} sh -c {script}"]
+
+    apply, plan = in_every_root("apply", "-auto-approve"), in_every_root("plan", "-detailed-exitcode")
+    variables = {"TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
+    return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
+
+
+def terragrunt_tree(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
+    shutil.copytree(MODULES, folder / "modules")
+    for cluster in clusters:
+        for name in CHAIN:
+            unit = folder / cluster.name / name
             unit.mkdir(parents=True)
-            (unit / "terragrunt.hcl").write_text(_unit(f"terragrunt-c{index}", name, upstream))
+            (unit / "terragrunt.hcl").write_text(_unit(cluster, name, state))
     run_all = [str(install(TERRAGRUNT) / "bin/terragrunt"), "run", "--all", "--non-interactive"]
     apply, plan = ([*run_all, "--parallelism", PARALLEL, each] for each in ("apply", "plan"))
     variables = {"TG_TF_PATH": str(require(TOFU)), "TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
-    return Contender(folder / "live", variables, {"first": apply, "drift": plan, "unchanged": apply})
+    return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
 
 
-def _unit(cluster: str, module: str, upstream: str | None) -> str:
+CONTENDERS: dict[str, Callable[[Path, Sequence[Cluster], str], Contender]] = {
+    "stacks": stacks_project,
+    "tofu": plain_roots,
+    "terragrunt": terragrunt_tree,
+}
+
+
+def _inputs(name: str, upstream: str | None, reference: str) -> dict[str, Any]:
+    return {"name": name} | ({"upstream_id": reference % upstream} if upstream else {})
+
+
+def _root(settings: dict[str, dict[str, Any]], state: str, key: str) -> dict[str, Any]:
+    """The provider and backend blocks."""
+    blocks = [each | ({"alias": "global"} if "." in name else {}) for name, each in settings.items()]
+    s3 = {"bucket": BUCKET, "key": key, "region": BUCKET_REGION, "use_lockfile": True, "use_path_style": True}
+    local = {"path": f"{state.removeprefix('file://')}/{key}.tfstate"}
+    backend = {"s3": s3} if state.startswith("s3://") else {"local": local}
+    return {"provider": {"aws": blocks}, "terraform": {"backend": backend}}
+
+
+def _unit(cluster: Cluster, module: str, state: str) -> str:
+    upstream = CHAIN[module]
+    settings = cluster.providers if module == "settings" else {"aws": cluster.providers["aws"]}
     dependency = f'dependency "upstream" {{ config_path = "../{upstream}" }}' if upstream else ""
     return f"""
-        terraform {{ source = "../../../modules/{module}" }}
-        generate "provider" {{
-          path      = "provider.tf"
-          if_exists = "overwrite"
-          contents  = "provider \\"aws\\" {{ region = \\"{REGION}\\" }}"
-        }}
-        remote_state {{
-          backend  = "local"
-          generate = {{ path = "backend.tf", if_exists = "overwrite" }}
-          config   = {{ path = "${{get_terragrunt_dir()}}/terraform.tfstate" }}
+        terraform {{ source = "../../modules/{module}" }}
+        generate "root" {{
+          path              = "root.tf.json"
+          if_exists         = "overwrite"
+          disable_signature = true
+          contents          = jsonencode({json.dumps(_root(settings, state, f"{cluster.name}/{module}"))})
         }}
         {dependency}
         inputs = {{
-          name = "{cluster}"
+          name = "{cluster.name}"
           {"upstream_id = dependency.upstream.outputs.id" if upstream else ""}
         }}
     """
