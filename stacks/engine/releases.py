@@ -6,14 +6,16 @@ AUTOMATION_DIALECT = "3.125.0"
 """The version that the Automation API is told of. After 3.205 it would take events over gRPC and pass
 newer flags, which every CLI can do without and which no test could run."""
 
+LAYOUT_MARK = ".pulumi/meta.yaml"
+
 WRITING_NOTHING = {
     "PULUMI_DIY_BACKEND_LEGACY_LAYOUT": "true",
     "PULUMI_DIY_BACKEND_IGNORE_DEPRECATION_ERROR": "true",
 }
-"""Any command marks an empty store with `.pulumi/meta.yaml`, unless it is asked for the layout that has no
-such file. A store that has the file ignores this."""
+"""Any command marks an empty store with that file, unless it is asked for the layout that has
+none. A store that has the file ignores this."""
 
-UNMARKED_STORE = 'write ".pulumi/meta.yaml"'
+UNMARKED_STORE = f'write "{LAYOUT_MARK}"'
 """How a CLI without that layout fails on an empty store that it may only read."""
 
 CHECKPOINT_FILE = re.compile(r"(?P<stack>.+)\.json(\.gz|\.zst)?")

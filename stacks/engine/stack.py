@@ -55,17 +55,18 @@ class ClusterStack:
         return Blobs(self.store, self.project_dir, self.environ)
 
     def checkpoint(self, *, with_secrets: bool = False) -> Checkpoint:
-        # A local file is much quicker than starting Pulumi to be told the same.
-        files = self._local_checkpoints.get(self.name, [])
-        if self._folder and not files:
+        # Reading its file is much quicker than starting Pulumi to be told the same.
+        files = self.checkpoint_files()
+        path = f"{self.blobs.url}/{self._checkpoint_key}{min(files)}" if files else ""
+        if not files and self._has_the_usual_layout:
             return Checkpoint(exists=False)
-        if [each.suffix for each in files] == [".json"] and not with_secrets:
+        if [*files] == [""] and not with_secrets:
             try:
-                return Checkpoint.of(json.loads(files[0].read_bytes()))
+                return Checkpoint.of(json.loads(files[""]))
             except ValueError:
                 raise BridgeError(
-                    f"Pulumi's state, {files[0]}, is cut short or damaged. Restore it: "
-                    f"{files[0].name}.bak is the version before. Or delete it, and pass --accept-lost-state."
+                    f"Pulumi's state, {path}, is cut short or damaged. Restore it: "
+                    f"{self.name}.json.bak is the version before. Or delete it, and pass --accept-lost-state."
                 ) from None
         try:
             exported = self._looking.run(["stack", "export", *["--show-secrets"] * with_secrets, *self._flag])
@@ -76,10 +77,16 @@ class ClusterStack:
                 raise self._unreadable(error) from error
             if files:
                 raise BridgeError(
-                    f"this Pulumi cannot read {files[0]}. Use {releases.OLDEST_WITH_ZSTANDARD} or later."
+                    f"this Pulumi cannot read {path}. Use {releases.OLDEST_WITH_ZSTANDARD} or later."
                 ) from None
             return Checkpoint(exists=False)
         return Checkpoint.of(json.loads(exported))
+
+    def checkpoint_files(self) -> dict[str, bytes]:
+        """Those in the store, by the suffix of their compression."""
+        suffixes = () if self.store.pulumi_url else ("", *releases.COMPRESSED)
+        found = {each: self.blobs.read(self._checkpoint_key + each) for each in suffixes}
+        return {suffix: content for suffix, content in found.items() if content is not None}
 
     def survey(self) -> Survey:
         return Survey.of(self.blobs, self.project, self.name)
@@ -92,7 +99,8 @@ class ClusterStack:
     def deployed_stacks(self) -> list[str]:
         """The names of the project's stacks in this store. One may have been emptied since."""
         if self._folder:
-            return list(self._local_checkpoints)
+            files = (releases.CHECKPOINT_FILE.fullmatch(each.name) for each in self._folder.glob("*"))
+            return sorted({each["stack"] for each in files if each})
         return [name for name, each in self._listing().items() if each.get("resourceCount")]
 
     def preview(
@@ -167,12 +175,15 @@ class ClusterStack:
         return self.store.folder(self.project_dir) / ".pulumi" / "stacks" / self.project
 
     @property
-    def _local_checkpoints(self) -> dict[str, list[Path]]:
-        found: dict[str, list[Path]] = {}
-        for file in sorted(self._folder.glob("*")) if self._folder else ():
-            if named := releases.CHECKPOINT_FILE.fullmatch(file.name):
-                found.setdefault(named["stack"], []).append(file)
-        return found
+    def _checkpoint_key(self) -> str:
+        return f".pulumi/stacks/{self.project}/{self.name}.json"
+
+    @property
+    def _has_the_usual_layout(self) -> bool:
+        """A bucket from before Pulumi had that mark may keep its stacks elsewhere."""
+        if self.store.pulumi_url:
+            return False
+        return self.store.is_local or self.blobs.read(releases.LAYOUT_MARK) is not None
 
     @property
     def _full_name(self) -> str:
