@@ -218,14 +218,8 @@ class Admitted:
     def _versions_seen(self) -> Iterator[Version]:
         if self.applied:
             yield Version(self.result.lineage, self.result.serial, self.result.resources)
-        remembered = (self.runner.folder.recall("record") or {}).get(self.runner.store.url)
-        last_here = ModuleRecord.model_validate(remembered) if remembered else None
-        # If the whole store was restored, its own record went back too.
-        if (
-            last_here
-            and not last_here.world.sandbox
-            and (not self.record or last_here.written > self.record.written)
-        ):
+        store, key = self.runner.store, self.spec.state_key
+        if last_here := forward.newer_record(self.call.project_dir, store, key, self.record):
             yield _version(last_here)
         if self.record:
             yield _version(self.record)

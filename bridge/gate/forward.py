@@ -9,6 +9,9 @@ from typing import NamedTuple, Self
 
 from bridge.errors import Refused
 from bridge.gate.record import ModuleRecord
+from bridge.terraform.blobs import Blobs
+from bridge.terraform.folder import WORK_DIR, recalled
+from bridge.terraform.loans import UNSAVED
 from bridge.terraform.runner import Runner
 from bridge.terraform.state import Damaged, State
 
@@ -38,6 +41,23 @@ def refuse_a_step_back(state: State, seen: Iterable[Version]) -> None:
                 f"its backend holds {found} where {version.resources} resources were recorded. Restore the "
                 f"state, or the backend's settings. {GO_ON}"
             )
+
+
+def newer_record(
+    project_dir: Path, store: Blobs, state_key: str, stored: ModuleRecord | None
+) -> ModuleRecord | None:
+    """The last that this checkout wrote, if the whole store was restored, and its record went back too."""
+    remembered = (recalled(project_dir, state_key, "record") or {}).get(store.url)
+    last_here = ModuleRecord.model_validate(remembered) if remembered else None
+    if last_here and not last_here.world.sandbox and (not stored or last_here.written > stored.written):
+        return last_here
+    return None
+
+
+def has_seen_more(project_dir: Path, store: Blobs, state_key: str, stored: ModuleRecord) -> bool:
+    """Whether this checkout has a later version of a module than the store, or work that was never saved."""
+    unsaved = project_dir / WORK_DIR / state_key / UNSAVED
+    return unsaved.exists() or newer_record(project_dir, store, state_key, stored) is not None
 
 
 def refuse_a_fleeting_state(runner: Runner, durable_folders: Iterable[str]) -> None:

@@ -1,12 +1,20 @@
 """Encrypt a module's inputs, under a key that Pulumi keeps among the secrets of the plugin's settings."""
 
 import json
+from functools import lru_cache
+from hashlib import scrypt
 from typing import Any
 
 from bridge.plugin.handler import Properties
 from bridge.plugin.wire import to_exported
 
 KEY_SETTING = "sealingKey"
+
+
+@lru_cache
+def slow_to_guess(digest: bytes, salt: str) -> bytes:
+    """For a digest that depends on a secret, and is shown or stored in clear."""
+    return scrypt(digest, salt=salt.encode(), n=2**14, r=8, p=5)
 
 
 def new_key() -> str:

@@ -145,6 +145,11 @@ def sweep(project_dir: Path) -> None:
                 _clear(listing.parent)
 
 
+def recalled(project_dir: Path, state_key: str, name: str) -> Any:
+    """What a work folder remembers, without making or opening it."""
+    return _recall(project_dir / WORK_DIR / state_key / f"{name}.json")
+
+
 def borrower_name(folder: Path) -> str:
     return sha256(bytes(folder.resolve())).hexdigest()[:16]
 

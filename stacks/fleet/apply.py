@@ -25,15 +25,16 @@ def apply(
 ) -> Outcome:
     """With no `approval`, any change may be made."""
     session.claim(cluster)
+    tenure.refuse_another_repository(session, cluster)
     footprint = Footprint(session, cluster, upstream)
     if not refresh and (checkpoint := footprint.unchanged()):
         records.note_deployed(session, cluster)
+        records.note_repository(session, cluster)
         records.pin_versions(session, cluster, checkpoint)
         records.write_values(session, cluster, checkpoint.outputs["values"])
         return Outcome("unchanged", outputs=checkpoint.outputs)
     operation = Operation(session, cluster)
     operation.refuse_the_wrong_state()
-    tenure.refuse_another_repository(session, cluster)
     if cluster.policies:
         outcome = _under_policies(operation, upstream, approval, refresh)
     else:

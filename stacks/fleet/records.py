@@ -59,8 +59,11 @@ def _edit_ledger(session: Session, cluster: ClusterConfig, **changes: object) ->
     stack = session.stack(cluster)
     before = Ledger.of(stack)
     if (after := before.model_copy(update=changes)).model_dump() != before.model_dump():
-        store = WritableBlobs(stack.store, stack.project_dir, stack.environ)
-        store.write(key_of(stack), f"{after.model_dump_json(indent=2)}\n".encode())
+        write_beside_the_states(stack, key_of(stack), after.model_dump_json(indent=2))
+
+
+def write_beside_the_states(stack: ClusterStack, key: str, text: str) -> None:
+    WritableBlobs(stack.store, stack.project_dir, stack.environ).write(key, f"{text}\n".encode())
 
 
 def note_destroyed(session: Session, cluster: ClusterConfig) -> None:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from hashlib import scrypt, sha256
+from hashlib import sha256
 from typing import Any, Literal
 
 from bridge.changes import Approval, Attribute, Change
+from bridge.gate import sealing
 from bridge.run import Event
 from bridge.values import to_json
 
@@ -55,7 +55,7 @@ class Changes:
         text = to_json([self.cluster_id, dumped, deferred])
         digest = sha256(text.replace(self.sandbox_address, "").encode()).digest()
         if any(attribute.seal for each in changes for attribute in each.attributes):
-            digest = _slow_to_guess(digest)
+            digest = sealing.slow_to_guess(digest, "plan")
         while (plan_id := f"plan-{digest.hex()[:12]}") in self.spent:
             digest = sha256(digest).digest()
         return plan_id if self else None
@@ -63,12 +63,6 @@ class Changes:
     def approval(self) -> Approval:
         changes = tuple(change for _, change in sorted(self._sealed.items()))
         return Approval(changes=changes, deferred=frozenset(self.deferred))
-
-
-@lru_cache
-def _slow_to_guess(digest: bytes) -> bytes:
-    """An id is public, and this one depends on a secret."""
-    return scrypt(digest, salt=b"plan", n=2**14, r=8, p=5)
 
 
 @dataclass(frozen=True)

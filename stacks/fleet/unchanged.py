@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from bridge.errors import BridgeError
-from bridge.files import private_dir, write_atomically
+from bridge.gate import forward, sealing
 from bridge.settings import as_mapping
 from bridge.terraform import closure, encryption
 from bridge.terraform.inputs import local_files
@@ -26,7 +26,7 @@ from stacks.config import ClusterConfig
 from stacks.config.graph import references_in
 from stacks.config.lockfile import LockFile
 from stacks.engine.checkpoint import Checkpoint, Resource
-from stacks.engine.releases import COMPRESSED
+from stacks.fleet import records
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
 
@@ -45,7 +45,7 @@ class Footprint:
 
     def __init__(self, session: Session, cluster: ClusterConfig, upstream: Mapping[str, Outcome]) -> None:
         self._session, self._cluster, self._stack = session, cluster, session.stack(cluster)
-        self._file = session.home / "unchanged" / f"{cluster.id}.json"
+        self._key = f"terraform/{self._stack.project}/{cluster.id}/.unchanged.json"
         self._inputs: Digests | None = None
         try:
             self._inputs = self._read_inputs(upstream)
@@ -57,9 +57,9 @@ class Footprint:
         if self._inputs is None:
             return None
         try:
-            if not self._file.exists():
-                raise _Doubt("this checkout has not applied it yet.")
-            recorded = json.loads(self._file.read_bytes())
+            if (proof := self._stack.blobs.read(self._key)) is None:
+                raise _Doubt("no up has recorded what it read.")
+            recorded = json.loads(proof)
             _require_same(self._inputs | self._charts(self._session.lock.charts), recorded)
             checkpoint, results = self._read_results()
             _require_same(results, recorded)
@@ -77,13 +77,12 @@ class Footprint:
         try:
             charts = LockFile.read(self._session.config.dir).charts | self._session.lock.charts
             digests = self._inputs | self._charts(charts) | self._read_results()[1]
+            records.write_beside_the_states(self._stack, self._key, json.dumps(digests, indent=2))
         except (BridgeError, OSError, ValueError) as reason:
             self._say(f"will not be skipped: {reason}")
-        else:
-            write_atomically(private_dir(self._file.parent) / self._file.name, json.dumps(digests).encode())
 
     def _read_inputs(self, upstream: Mapping[str, Outcome]) -> Digests:
-        """All that the program reads, but for the modules' files."""
+        """All that the program reads, but for the modules' files. Nothing depends on the checkout's place."""
         session, config, cluster = self._session, self._session.config, self._cluster
         if any(each.path is None for each in cluster.value_sources):
             raise _Doubt("it reads a ConfigMap, a Secret or a store of secrets.")
@@ -96,12 +95,7 @@ class Footprint:
         secret_names = [
             str(each.keys[1]) for _, each in references_in(cluster) if each.keys[0] == "secretEnv"
         ]
-        files = [
-            *(each.path for each in cluster.value_sources),
-            cluster.access.ca_file,
-            *cluster.gitops.consumers,
-            *cluster.policies,
-        ]
+        files = [cluster.access.ca_file, *cluster.gitops.consumers, *cluster.policies]
         sandbox = session.sandbox
         inputs = {
             "its configuration": [config.project, config.toolchain, self._stack.store, cluster],
@@ -115,13 +109,22 @@ class Footprint:
                 )
                 for name in before
             ],
-            "a secretEnv value": [self._file, *map(os.environ.get, secret_names)],
-            "a file that it names": _contents(config.dir / Path(each).expanduser() for each in files if each),
+            "a secretEnv value": self._disguised([*map(os.environ.get, secret_names)]),
+            "a file of values": self._disguised(self._named(each.path for each in cluster.value_sources)),
+            "a file that it names": self._named(files),
             "TF_ENCRYPTION": encryption.VARIABLE in os.environ,
             "the sandbox": cluster.sandbox and [sandbox.git_url, sandbox.chart_repo_url],
             "pulumi-gitops-bridge": _our_own_digest(),
         }
         return {what: _digest(value) for what, value in inputs.items()}
+
+    def _named(self, paths: Iterable[str | None]) -> list[dict[str, str]]:
+        return [_contents(self._session.config.dir / Path(each).expanduser()) for each in paths if each]
+
+    def _disguised(self, secrets: list[Any]) -> str:
+        """Whoever can read the store must not be able to try passwords against the proof."""
+        salt = f"{self._stack.store.url} {self._stack.project}"
+        return sealing.slow_to_guess(_digest(secrets).encode(), salt).hex() if secrets else ""
 
     def _charts(self, locked: Mapping[str, str]) -> Digests:
         cluster = self._cluster
@@ -133,8 +136,8 @@ class Footprint:
         stack = self._stack
         if stack.store.pulumi_url:
             raise _Doubt("Pulumi's state is kept elsewhere.")
-        store, key = stack.blobs, f".pulumi/stacks/{stack.project}/{stack.name}.json"
-        if (saved := store.read(key)) is None or any(store.read(key + each) for each in COMPRESSED):
+        store, files = stack.blobs, stack.checkpoint_files()
+        if (saved := files.pop("", None)) is None or files:
             raise _Doubt("Pulumi's state is compressed, or gone.")
         if stack.claim.last_engine or store.keys(f".pulumi/locks/organization/{stack.project}/{stack.name}"):
             raise _Doubt("another run is at work, or the last one did not finish.")
@@ -148,6 +151,8 @@ class Footprint:
         survey = stack.survey()
         if survey.unaccounted(checkpoint):
             raise _Doubt("a state belongs to no module.")
+        if any(forward.has_seen_more(stack.project_dir, store, *each) for each in survey.records.items()):
+            raise _Doubt("this checkout knows of work that the store does not.")
         digests["a module's record"] = _digest(survey.records)
         for label, module in checkpoint.modules.items():
             self._require_applied_files(module)
@@ -206,8 +211,8 @@ def _digest(value: Any) -> str:
     return sha256(json.dumps(value, default=plain).encode()).hexdigest()
 
 
-def _contents(paths: Iterable[Path]) -> dict[str, str]:
-    return {str(file): sha256(file.read_bytes()).hexdigest() for path in paths for file in _files(path)}
+def _contents(path: Path) -> dict[str, str]:
+    return {str(file.relative_to(path)): sha256(file.read_bytes()).hexdigest() for file in _files(path)}
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -223,4 +228,4 @@ def _files(path: Path) -> Iterator[Path]:
 @cache
 def _our_own_digest() -> str:
     specs = map(find_spec, _OUR_PACKAGES)
-    return _digest(_contents(Path(each.origin).parent for each in specs if each and each.origin))
+    return _digest([_contents(Path(each.origin).parent) for each in specs if each and each.origin])

@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 import yaml
 
+from bridge.gate import sealing
 from stacks.cli import main
-from stacks.fleet import results
 from tests.support.project import TIMEOUT, Project, Ran
 
 VICTIMS = ("stacks", "pulumi", "plugin", "tofu", "all")
@@ -156,7 +156,7 @@ def _chosen(pid, victim):
 
 def _command(arguments, folder, environ, streams):
     gc.freeze()
-    results._slow_to_guess = lambda digest: digest  # Slow on purpose, and no rule depends on it.
+    sealing.slow_to_guess = lambda digest, _: digest  # Slow on purpose, and no rule depends on it.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environ)

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 from unittest import mock
 
 import pytest
 
+from bridge.gate import sealing
 from stacks.config import load
 from stacks.fleet import unchanged
 from stacks.fleet.results import Outcome
@@ -27,6 +29,7 @@ MODULE = """
     output "id" { value = random_pet.this.id }
 """
 STATE = ".stacks/state"
+PROOF = f"{STATE}/terraform/test/dev/.unchanged.json"
 PET_STATE = f"{STATE}/terraform/test/dev/pet.tfstate"
 
 
@@ -143,7 +146,7 @@ def test_a_refresh_is_never_skipped(fleet):
         ("stacks.yaml", "  base:", "  base:\n    labels: {a: b}", "a related cluster's configuration"),
         ("pet/main.tf", "$", "\n", "a file of pet"),
         ("pet/own.txt", "own", "nwo", "a file of pet"),
-        ("pet.json", "first", "other", "a file that it names"),
+        ("pet.json", "first", "other", "a file of values"),
         ("stacks.lock", r"3\.9\.0", "3.8.0", "a provider's version for pet"),
         (PET_STATE, r'"serial": ?\d+', '"serial": 99', "the state of pet"),
         (PET_STATE, "first", "other", "the state of pet"),
@@ -171,8 +174,9 @@ def test_what_is_not_in_a_file_of_the_project_is_a_change_too(fleet, monkeypatch
         ("pet/new.tf", ""),
         (f"{STATE}/.pulumi/locks/organization/test/dev/held.json", "{}"),
         (PET_STATE, ""),
-        (".stacks/unchanged/dev.json", "{cut sh"),
-        (".stacks/unchanged/dev.json", "[]"),
+        (".stacks/work/test/dev/pet/errored.tfstate", "{}"),
+        (PROOF, "{cut sh"),
+        (PROOF, "[]"),
     ],
 )
 def test_a_new_file_a_lock_or_damage_is_never_skipped(fleet, file, text):
@@ -206,24 +210,38 @@ def test_what_the_cluster_does_not_read_is_no_change(fleet):
     assert verdict(fleet).startswith(SKIPPED)
 
 
-def test_the_record_is_private_and_holds_digests_alone(deployed):
-    record = deployed.path / ".stacks/unchanged/dev.json"
+def test_the_proof_is_private_and_no_quick_test_of_a_guessed_secret(deployed, monkeypatch):
+    proof = deployed.path / PROOF
 
-    assert record.stat().st_mode & 0o077 == 0
-    assert all(re.fullmatch("[0-9a-f]{64}", each) for each in json.loads(record.read_text()).values())
+    assert proof.stat().st_mode & 0o077 == 0
+    assert all(re.fullmatch("[0-9a-f]{64}", each) for each in json.loads(proof.read_text()).values())
+    monkeypatch.setattr(sealing, "slow_to_guess", lambda digest, _: digest)
+    assert "a secretEnv value changed" in verdict(deployed)
 
 
-def test_states_in_s3_are_checked_too(tmp_path, emulator):
+def test_a_restored_store_is_not_skipped_by_the_checkout_that_has_applied_since(fleet, tmp_path):
+    backup = shutil.copytree(fleet.path / STATE, tmp_path / "backup")
+    edit(fleet, "pet.json", "first", "second")
+    fleet.run("up", "dev")
+    edit(fleet, "pet.json", "second", "first")
+    shutil.rmtree(fleet.path / STATE)
+    shutil.copytree(backup, fleet.path / STATE)
+
+    assert "older than recorded" in fleet.run("up", "dev", status=1).stderr
+
+
+def test_with_states_in_s3_a_fresh_checkout_skips_too(tmp_path, emulator):
     s3 = emulator.client("s3", "us-east-1")
     s3.create_bucket(Bucket="unchanged")
     variables = {name: value for name, value in emulator.environ.items() if name.startswith("AWS_")}
     project = Project(
-        tmp_path, variables | {"AWS_CONFIG_FILE": os.devnull, "PULUMI_CONFIG_PASSPHRASE": "test"}
+        tmp_path / "first", variables | {"AWS_CONFIG_FILE": os.devnull, "PULUMI_CONFIG_PASSPHRASE": "test"}
     )
     write_module(project)
     project.configure({"dev": {"modules": pet()}}, state={"url": "s3://unchanged/a", "region": "us-east-1"})
     project.run("up")
-    assert verdict(project).startswith(SKIPPED)
+    project.path = shutil.copytree(project.path, tmp_path / "fresh", ignore=shutil.ignore_patterns(".stacks"))
+    assert SKIPPED in project.run("up", "-v").stderr
 
     s3.put_object(Bucket="unchanged", Key="a/.pulumi/locks/organization/test/dev/held.json")
     assert "another run is at work" in verdict(project)

@@ -61,6 +61,7 @@ def test_a_store_serves_both_engines_with_their_locks(tmp_path, server):
         second.run("up")
 
         third, written = checkout("third"), store.versions()
+        assert "skipped: nothing has changed" in checkout("fourth").run("preview", "-v").stderr
         assert third.run("drift", "--json").cluster()["status"] == "unchanged"
         assert f"tofu reaches {store.url}" in third.run("doctor").stdout
         assert store.versions() == written
