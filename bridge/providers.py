@@ -30,6 +30,11 @@ CONDA_FORGE_VERSIONS = {
 }
 REGISTRIES = {"opentofu": "registry.opentofu.org", "terraform": "registry.terraform.io"}
 """Each executor's default."""
+WRITING_NO_FILES = frozenset(
+    f"hashicorp/{each}"
+    for each in ("aws", "azuread", "azurerm", "cloudinit", "null", "random", "time", "tls")
+)
+"""Nor do they run programs or, while they plan, read files: but for their credentials."""
 
 
 def mirror(names: Iterable[str]) -> Path:

@@ -5,37 +5,36 @@ import socket
 from collections.abc import Mapping
 from contextlib import suppress
 
-from bridge.pool.messages import PROTOCOL, Line, Outcome, Wish
+from bridge.pool.messages import Grant, Line, Outcome, Wish
 from bridge.processes import ProcessId
 
 REATTACH_VARIABLE = "TF_REATTACH_PROVIDERS"
 
 
 class Lease:
-    def __init__(
-        self, pool_socket: str, wishes: Mapping[str, Wish], *, lasting: bool, serves_all: bool
-    ) -> None:
+    def __init__(self, pool_socket: str, wishes: Mapping[str, Wish], *, lasting: bool, has_all: bool) -> None:
         """An apply is `lasting`. Raises OSError if there is no pool."""
-        self.serves_all = serves_all
-        """Whether tofu will start no provider of its own."""
         connection = socket.socket(socket.AF_UNIX)
         self._line = Line(connection)
         try:
             connection.connect(pool_socket)
             self._line.send([wishes, lasting])
-            granted = self._line.receive()
+            granted: Grant = self._line.receive()
         except OSError:
             self.close()
             raise
+        self.refused = granted["refused"]
+        self.serves_all = has_all and not self.refused
+        """Whether tofu will start no provider of its own."""
         relays = {
             address: {
                 "Protocol": "grpc",
-                "ProtocolVersion": PROTOCOL,
+                "ProtocolVersion": protocol,
                 "Pid": granted["pid"],
                 "Test": True,  # Or tofu would kill that pid when it is done.
                 "Addr": {"Network": "unix", "String": path},
             }
-            for address, path in granted["sockets"].items()
+            for address, (path, protocol) in granted["relays"].items()
         }
         self.variables = {REATTACH_VARIABLE: json.dumps(relays)}
 
@@ -49,7 +48,7 @@ class Lease:
             self._line.send("ended")
             outcome: Outcome = self._line.receive()
         except OSError:
-            return Outcome(conflict=False, crashes=["The provider pool was killed."], served_by={})
+            return Outcome(crashes=["The provider pool was killed."], served_by={})
         return outcome
 
     def close(self) -> None:

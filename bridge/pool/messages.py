@@ -8,26 +8,31 @@ import json
 import socket
 from typing import Any, TypedDict
 
-PROTOCOL = 5
-"""The version of Terraform's plugin protocol that every pooled provider speaks."""
-
 
 class Wish(TypedDict):
     program: str
     checksum: str
     environ: dict[str, str]
     settings: str
-    """A digest. A process that has had one set of credentials is never given another."""
+    """A digest. Only commands with the same one are ever lent the same process."""
+    folder: str
+    """Where tofu would start the provider."""
     types: list[str]
     """Every resource type that the command may meet."""
 
 
+class Grant(TypedDict):
+    pid: int
+    relays: dict[str, tuple[str, int]]
+    """By address, a socket and the version of the protocol."""
+    refused: dict[str, str]
+    """By address, the reason."""
+
+
 class Outcome(TypedDict):
-    conflict: bool
-    """Whether tofu tried to give one provider a second configuration."""
     crashes: list[str]
-    served_by: dict[str, int]
-    """By address, the pid of each provider that was needed."""
+    served_by: dict[str, list[int]]
+    """By address, the pids of the processes that were needed."""
 
 
 class Line:

@@ -4,12 +4,13 @@ It finds a tiny placeholder installed and locked, and still checks that version 
 constraint. Afterwards the real package and its checksum take the placeholder's place.
 """
 
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bridge.pool import tried
+from bridge.pool import eligible
 from bridge.pool.packages import Package, checksum_of
 from bridge.terraform import lock_file
 from bridge.terraform.lock_file import Entry
@@ -24,7 +25,7 @@ def available(work_folder: Path, addresses: Iterable[str], source: Path, *, is_m
     for address in {*addresses, *locked}:
         entry = locked.get(address) or Entry(_newest(source / address) if is_mirror else "", [])
         package = Package(source, address, entry.version)
-        if tried.objection(address, entry.version) or not package.program:
+        if eligible.objection(address) or not entry.version or not package.program:
             continue
         # Tofu trusts a plugin cache only as far as a checksum vouches for it.
         if package.checksum() in entry.hashes or (is_mirror and not entry.hashes):
@@ -56,7 +57,12 @@ def standing_in(work_folder: Path, packages: Iterable[Package]) -> Iterator[None
 def _newest(folder: Path) -> str:
     """Nothing if the mirror has archives, prereleases or the like: choosing among those is tofu's job."""
     names = [each.name for each in folder.glob("*")]
-    return max(names, key=tried.numbers, default="") if all(map(tried.numbers, names)) else ""
+    return max(names, key=_numbers, default="") if all(map(_numbers, names)) else ""
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    """Empty for anything but a plain release."""
+    return tuple(map(int, version.split("."))) if re.fullmatch(r"\d+\.\d+\.\d+", version) else ()
 
 
 def _remove(place: Path) -> None:

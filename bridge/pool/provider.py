@@ -7,7 +7,9 @@ from pathlib import Path
 
 import grpc
 
-from bridge.pool.messages import PROTOCOL, Wish
+from bridge.pool.linked_folder import LinkedFolder
+from bridge.pool.messages import Wish
+from bridge.pool.protocols import PROTOCOLS
 
 GRPC_OPTIONS = {
     "grpc.max_receive_message_length": -1,
@@ -21,7 +23,7 @@ GRPC_OPTIONS = {
 
 _HANDSHAKE = {
     "TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
-    "PLUGIN_PROTOCOL_VERSIONS": str(PROTOCOL),
+    "PLUGIN_PROTOCOL_VERSIONS": ",".join(map(str, PROTOCOLS)),
 }
 # A provider formats every request and reply for its log, which tofu then drops.
 _QUIET = dict.fromkeys(
@@ -42,11 +44,16 @@ class Provider:
     def __init__(self, wish: Wish, folder: Path) -> None:
         self.name = Path(wish["program"]).name
         self.leases = 0
-        self._validated: dict[bytes, bytes] = {}
+        self.configuration: bytes | None = None
+        """The one request with which it is ever configured."""
+        self.needs_its_schema_read = False
+        self._replies: dict[tuple[str, bytes], bytes] = {}
+        self._setting_up = threading.Lock()
+        self._folder = LinkedFolder(folder)
         self._panic: list[str] = []
         self._process = subprocess.Popen(
             [wish["program"]],
-            cwd=folder,
+            cwd=self._folder.path,
             env={**wish["environ"], **_HANDSHAKE, **_QUIET, "PLUGIN_UNIX_SOCKET_DIR": str(folder)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -59,9 +66,10 @@ class Provider:
         self._watcher.start()
         assert self._process.stdout
         greeting = self._process.stdout.readline().split("|")
-        if greeting[1:3] != [str(PROTOCOL), "unix"]:
+        if greeting[1:3] not in ([str(each), "unix"] for each in PROTOCOLS):
             self._process.kill()
-            raise ChildProcessError(f"{self.name} did not start: {self.last_words()}")
+            raise ChildProcessError(f"{self.name} did not start with a known protocol: {self.last_words()}")
+        self.protocol = PROTOCOLS[int(greeting[1])]
         self._socket = Path(greeting[3])
         options = [*GRPC_OPTIONS.items(), ("grpc.default_authority", "localhost")]
         self._channel = grpc.insecure_channel(f"unix:{self._socket}", options)
@@ -72,13 +80,26 @@ class Provider:
         return self._process.poll() is None
 
     def call(self, method: str, request: bytes) -> bytes:
-        ask = self._channel.unary_unary(method, bytes, bytes)
-        if not method.endswith("/PrepareProviderConfig"):
-            return ask(request)
-        # It only validates, yet is nine tenths of the AWS provider's work on a small plan.
-        if request not in self._validated:
-            self._validated[request] = ask(request)
-        return self._validated[request]
+        return self._channel.unary_unary(method, bytes, bytes)(request)
+
+    def serve(self, method: str, request: bytes, folder: Path) -> bytes:
+        """As if it had been started in `folder`."""
+        protocol = self.protocol
+        self._folder.show(folder, with_parents=method == protocol.configure or b".." in request)
+        if self.needs_its_schema_read:
+            self._once(protocol.get_schema, b"")
+            self.needs_its_schema_read = False
+        # Validating its settings is nine tenths of the AWS provider's work on a small plan.
+        # Two blocks with equal settings share it, and the second must not configure it under the first.
+        is_repeated = method in (protocol.validate_settings, protocol.configure)
+        return self._once(method, request) if is_repeated else self.call(method, request)
+
+    def end_lease(self) -> bool:
+        """Whether it is fit for another, which signs in afresh."""
+        self.leases += 1
+        validation = self.protocol.validate_settings
+        self._replies = {key: reply for key, reply in self._replies.copy().items() if key[0] == validation}
+        return self._folder.empty()
 
     def last_words(self) -> str:
         self._watcher.join(timeout=2)
@@ -89,6 +110,13 @@ class Provider:
         self._process.wait()
         self._channel.close()
         self._socket.unlink(missing_ok=True)
+        self._folder.remove()
+
+    def _once(self, method: str, request: bytes) -> bytes:
+        with self._setting_up:
+            if (reply := self._replies.get((method, request))) is None:
+                reply = self._replies[method, request] = self.call(method, request)
+            return reply
 
     def _watch_for_panic(self) -> None:
         """The rest of its log is dropped, since it may hold secrets."""

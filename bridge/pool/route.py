@@ -2,16 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from bridge.pool import placeholders, tried
+from bridge.pool import eligible, placeholders
 from bridge.pool.lease import REATTACH_VARIABLE, Lease
 from bridge.pool.messages import Wish
 from bridge.pool.owner import SOCKET_VARIABLE
 from bridge.pool.packages import Package
-from bridge.pool.usage import Usage
 from bridge.providers import REGISTRIES, conda_forge_mirror
 from bridge.terraform import lock_file
 from bridge.terraform.spec import Spec, bind
@@ -21,6 +20,8 @@ _NOT_FOR_PROVIDERS = re.compile(
     r"STACKS_.*|TF_VAR_.*|TF_(WORKSPACE|ENCRYPTION)|PULUMI_(?!ACCESS_TOKEN).*|(OLD)?PWD|_"
 )
 """They differ from run to run. A pooled provider does not get them, so it cannot have the wrong ones."""
+_NAMING_A_LOGIN = re.compile(r"SSL_CERT_(FILE|DIR)|AWS_\w+_FILE|AWS_CA_BUNDLE|ARM_\w+_PATH")
+"""As relative paths, they would mean other credentials in another folder."""
 _CLI_CONFIG_FILES = ("~/.tofurc", "~/.terraformrc", "~/.config/opentofu/tofurc")
 
 
@@ -60,44 +61,43 @@ class Route:
             self.leave(str(error))
             return []
 
-    def lease(self, usage_of: Callable[[], Usage], *, lasting: bool) -> Lease | None:
+    def lease(self, words_of: Callable[[], set[str]], folder: Path, *, lasting: bool) -> Lease | None:
+        """`folder` is where tofu would start its providers."""
         locked = lock_file.read(self._work_folder / lock_file.NAME)
         if self._objection or not locked:
             if locked:
                 self._say(f"stock path: {self._objection}.")
             return None
-        usage, wishes = usage_of(), {}
+        words, wishes, unfit, lease = words_of(), {}, {}, None
         for address, entry in locked.items():
-            name = address.partition("/")[2]
             try:
-                wishes[address] = self._wish(address, entry, usage, others=locked.keys() - {address})
-                self._say(f"fast path for {name} {entry.version}.")
+                wishes[address] = self._wish(address, entry, words, folder, locked.keys() - {address})
             except (Unfit, OSError) as reason:
-                self._say(f"stock path for {name}: {reason}.")
-        if not wishes:
-            return None
+                unfit[address] = str(reason)
         try:
-            pool, serves_all = self._environ[SOCKET_VARIABLE], wishes.keys() == locked.keys()
-            return Lease(pool, wishes, lasting=lasting, serves_all=serves_all)
+            if wishes:
+                lease = Lease(self._environ[SOCKET_VARIABLE], wishes, lasting=lasting, has_all=not unfit)
+                unfit |= lease.refused
         except OSError as error:
             self.leave(f"the provider pool does not answer ({error})")
-            return self.lease(usage_of, lasting=lasting)
+            return self.lease(words_of, folder, lasting=lasting)
+        for address, entry in locked.items():
+            name, why = address.partition("/")[2], unfit.get(address)
+            self._say(f"stock path for {name}: {why}." if why else f"fast path for {name} {entry.version}.")
+        return lease
 
-    def _wish(self, address: str, entry: lock_file.Entry, usage: Usage, others: set[str]) -> Wish:
-        known = tried.of(address)
-        if (objection := tried.objection(address, entry.version)) or not known:
+    def _wish(
+        self, address: str, entry: lock_file.Entry, words: set[str], folder: Path, others: set[str]
+    ) -> Wish:
+        if objection := eligible.objection(address):
             raise Unfit(objection)
-        if self._may_mean_it(usage.configured_again, others):
-            raise Unfit("it has an alias, or a provider block in a called module")
-        if "action_trigger" in usage.words:
+        if "action_trigger" in words:
             raise Unfit("actions stream their replies, which the relay does not pass on")
-        if touching := usage.words & known.local_files:
-            raise Unfit(f"{min(touching)} may read local files")
         environ = {
             key: value for key, value in self._environ.items() if not _NOT_FOR_PROVIDERS.fullmatch(key)
         }
         for key, value in environ.items():
-            if re.fullmatch(known.path_variables, key) and value and not value.startswith(("/", "~")):
+            if _NAMING_A_LOGIN.fullmatch(key) and value and not value.startswith(("/", "~")):
                 raise Unfit(f"{key} is a relative path")
         package = Package(self._work_folder / placeholders.INSTALLED, address, entry.version)
         if not (program := package.program) or (checksum := package.checksum()) not in entry.hashes:
@@ -106,23 +106,16 @@ class Route:
             program=str(program),
             checksum=checksum,
             environ=environ,
-            settings=self._settings(known, others),
-            types=sorted(each for each in usage.words if each.startswith(f"{address.rpartition('/')[2]}_")),
+            settings=self._settings(others),
+            folder=str(folder.resolve()),
+            types=sorted(each for each in words if each.startswith(f"{address.rpartition('/')[2]}_")),
         )
 
-    def _may_mean_it(self, local_names: Collection[str], others: set[str]) -> set[str]:
-        """The names that are not plainly those of other providers."""
-        return set(local_names) - {each.rpartition("/")[2] for each in others}
-
-    def _settings(self, known: tried.Tried, others: set[str]) -> str:
-        settings = {}
-        for key in self._spec.providers:
-            if self._may_mean_it([key.partition(".")[0]], others):
-                block = reveal(bind(self._spec.providers[key], self._environ))
-                is_map = isinstance(block, dict)  # Not while it is unknown.
-                settings[key] = (
-                    {k: v for k, v in block.items() if k not in known.per_module} if is_map else None
-                )
+    def _settings(self, others: set[str]) -> str:
+        """Without aliases, so that a cluster's modules share processes whichever of those they use."""
+        of_others = {each.rpartition("/")[2] for each in others}
+        blocks = {key: each for key, each in self._spec.providers.items() if "." not in key}
+        settings = {key: reveal(bind(blocks[key], self._environ)) for key in blocks.keys() - of_others}
         # A root has provider blocks of its own, so it shares its processes with no other module.
         described = [settings, self._spec.state_key if self._spec.root else None]
         return sha256(json.dumps(described, sort_keys=True, default=repr).encode()).hexdigest()

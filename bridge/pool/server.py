@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from bridge.pool.messages import Line, Outcome
+from bridge.pool.messages import Grant, Line, Outcome
 from bridge.pool.relay import Relay
 from bridge.pool.schema import Schemas
 from bridge.pool.shelf import Shelf
@@ -24,7 +24,7 @@ class Pool:
     def __init__(self, listener: socket.socket, size: int) -> None:
         self._listener = listener
         self._folder = Path(listener.getsockname()).parent
-        self._shelf, self._schemas = Shelf(size, self._folder), Schemas()
+        self._shelf, self._schemas = Shelf(size, self._folder), Schemas(self._folder)
         self._leases: list[threading.Thread] = []
 
     def serve(self, lifeline: int) -> None:
@@ -51,14 +51,18 @@ class Pool:
     def _lease(self, line: Line) -> None:
         with closing(line), suppress(ConnectionError):
             with ExitStack() as stack:
-                relays = {}
+                relays, refused = {}, {}
                 wishes, lasting = line.receive()
                 for address, wish in wishes.items():
-                    relay = Relay(wish, lasting, self._folder / uuid4().hex[:12], self._shelf, self._schemas)
+                    try:
+                        schema = self._schemas.of(wish)
+                    except OSError as error:
+                        refused[address] = str(error)
+                        continue
+                    relay = Relay(wish, lasting, self._folder / uuid4().hex[:12], self._shelf, schema)
                     relays[address] = stack.enter_context(closing(relay))
-                line.send(
-                    {"pid": os.getpid(), "sockets": {key: str(it.socket) for key, it in relays.items()}}
-                )
+                sockets = {key: (str(each.socket), each.protocol.version) for key, each in relays.items()}
+                line.send(Grant(pid=os.getpid(), relays=sockets, refused=refused))
                 tofu = ProcessId(*line.receive())
                 try:
                     line.receive()
@@ -66,9 +70,8 @@ class Pool:
                     tofu.wait(give_up=lambda: False)  # Its runner was killed, and it has yet to save.
             line.send(
                 Outcome(
-                    conflict=any(each.conflict for each in relays.values()),
                     crashes=[each.crash for each in relays.values() if each.crash],
-                    served_by={key: each.provider.pid for key, each in relays.items() if each.provider},
+                    served_by={key: [it.pid for it in each.providers] for key, each in relays.items()},
                 )
             )
 

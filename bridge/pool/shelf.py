@@ -16,6 +16,8 @@ PATIENCE_AT_THE_LIMIT_SECONDS = 20
 """Plans queue, which bounds the pool's memory. Applies never do: one may keep its provider for an hour."""
 MOST_LEASES = 100
 """Then a provider is replaced, along with whatever it has leaked."""
+_KEPT_FOR_EACH_CLUSTER = 2
+"""One for its own settings, and one for an alias."""
 
 
 @dataclass(eq=False)
@@ -44,14 +46,15 @@ class Shelf:
         """The longest unused comes first."""
         self._changed = threading.Condition()
 
-    def borrow(self, wish: Wish, *, lasting: bool) -> Provider:
-        key = (wish["checksum"], wish["settings"], frozenset(wish["environ"].items()))
+    def borrow(self, wish: Wish, configuration: bytes | None, *, lasting: bool) -> Provider:
+        """A `configuration` asks for one more, as for an alias. Waiting for that could be a deadlock."""
+        key = (wish["checksum"], wish["settings"], frozenset(wish["environ"].items()), configuration)
         arrived = time.monotonic()
         with self._changed:
             kind = self._kinds.setdefault(key, _Kind(wish["checksum"]))
             while not (idle := self._take_idle(kind)):
                 seconds = self._wait_until(kind, lasting, arrived) - time.monotonic()
-                if seconds <= 0:
+                if seconds <= 0 or configuration:
                     break
                 self._changed.wait(seconds)
             self._loans.append(loan := _Loan(kind, lasting, idle))
@@ -69,12 +72,13 @@ class Shelf:
                     self._loans.remove(loan)
 
     def give_back(self, provider: Provider, *, reusable: bool) -> None:
-        provider.leases += 1
+        reusable = provider.end_lease() and reusable
         with self._changed:
             loan = next(each for each in self._loans if each.provider is provider)
             self._loans.remove(loan)
             if reusable and self._size and provider.leases < MOST_LEASES:
                 self._idle[provider] = loan.kind
+                self._make_room()
             else:
                 provider.stop()
             self._changed.notify_all()
@@ -108,7 +112,7 @@ class Shelf:
         """Each program has its own room, so that small providers do not push out a large one."""
         running = Counter(kind.program for kind in (*self._idle.values(), *(it.kind for it in self._loans)))
         for provider, kind in list(self._idle.items()):
-            if running[kind.program] > self._size:
+            if running[kind.program] > self._size * _KEPT_FOR_EACH_CLUSTER:
                 running[kind.program] -= 1
                 del self._idle[provider]
                 provider.stop()

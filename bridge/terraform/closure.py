@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bridge.providers import WRITING_NO_FILES
 from bridge.terraform.sources import configuration_in
 from bridge.terraform.spec import Spec
 
@@ -19,11 +20,6 @@ _REACHING_OUT = re.compile(
     r"|\b(terraform_remote_state|time_rotating|validity_period_hours|path\s*(\.\s*cwd|\[))"
 )
 _OWN_PATH = re.compile(r"\bpath\s*(\.\s*module|\[)")
-_READING_NO_FILES = frozenset(
-    f"hashicorp/{each}"
-    for each in ("aws", "azuread", "azurerm", "cloudinit", "null", "random", "time", "tls")
-)
-"""While they plan, but for their credentials."""
 _RUNNING_PROGRAMS = ("ansible", "archive", "docker", "external", "local", "packer", "shell")
 """Or writing files."""
 _HOOKS_OF_A_PLAN = ("preInit", "postInit", "prePlan", "postPlan")
@@ -72,7 +68,7 @@ def _reading_files(providers: Iterable[str]) -> str:
     others = (
         each
         for each in providers
-        if each.lower().removeprefix("registry.terraform.io/") not in _READING_NO_FILES
+        if each.lower().removeprefix("registry.terraform.io/") not in WRITING_NO_FILES
     )
     return next(others, "")
 

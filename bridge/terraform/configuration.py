@@ -207,7 +207,7 @@ class Configuration:
         }
 
     def _locate_files(self, setting: Any, key: str = "") -> Any:
-        """They are named from the project's folder, and a root or a pooled provider runs elsewhere."""
+        """They are named from the project's folder, and a root or a built-in module runs elsewhere."""
         if isinstance(setting, dict):
             return {name: self._locate_files(each, name) for name, each in setting.items()}
         if isinstance(setting, list):

@@ -46,7 +46,7 @@ class Downloads:
         (where / "main.tf.json").write_text(json.dumps(fetching_root(self._spec, {})), encoding="utf-8")
 
         def get() -> None:
-            finished = self._tofu.run("get", "-no-color", seat=Seat(where, {"PWD": str(where)}))
+            finished = self._tofu.run("get", "-no-color", seat=Seat(where, where, {"PWD": str(where)}))
             # It is called as a module here, which it was not written for.
             if finished.status and not (
                 CALL in self.package.read() and (where / self.package.folders()[CALL]).exists()

@@ -8,7 +8,7 @@ from functools import cached_property
 from bridge.errors import BridgeError
 from bridge.pool.lease import Lease
 from bridge.pool.route import Route
-from bridge.pool.usage import Usage
+from bridge.pool.usage import words_in
 from bridge.terraform import messages
 from bridge.terraform.folder import WorkFolder
 from bridge.terraform.hooks import words
@@ -78,23 +78,19 @@ class Tofu:
             raise BridgeError(f"cannot run {program[0]}: {error.strerror}.") from error
 
     def _run_pooled(self, seat: Seat, subcommand: str, *arguments: str) -> Finished:
-        def usage() -> Usage:
+        def named() -> set[str]:
             called = (each["Dir"] for each in self.folder.manifest.read().values())
-            found = Usage.of(seat.cwd, called, self.place.files)
-            found.words.update(self.types_in_state or ())
-            return found
+            return words_in(seat.cwd, called, self.place.files.values()).union(self.types_in_state or ())
 
-        lease = self.route.lease(usage, lasting=subcommand == "apply")
+        lease = self.route.lease(named, seat.providers_cwd, lasting=subcommand == "apply")
         if lease is None:
             return self._start(seat, subcommand, *arguments)
         with closing(lease):
             finished = self._start(seat, subcommand, *arguments, lease=lease)
             outcome = lease.end()
-        for address, pid in outcome["served_by"].items():
-            self._call.log(f"{subcommand} used {address.partition('/')[2]} from the pool (pid {pid}).")
-        if outcome["conflict"] and subcommand == "plan" and not self._call.stopping:
-            self.route.leave("a provider turned out to have several configurations")
-            return self._run_pooled(seat, subcommand, *arguments)
+        for address, pids in outcome["served_by"].items():
+            for pid in pids:
+                self._call.log(f"{subcommand} used {address.partition('/')[2]} from the pool (pid {pid}).")
         return replace(finished, crashes=tuple(outcome["crashes"]))
 
     def _program(self) -> list[str]:

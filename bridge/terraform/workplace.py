@@ -25,6 +25,7 @@ _DEFAULT_STATES = ("terraform.tfstate", "terraform.tfstate.d")
 @dataclass(frozen=True)
 class Seat:
     cwd: Path
+    providers_cwd: Path
     variables: dict[str, str]
 
 
@@ -80,7 +81,7 @@ class Workplace:
             # Provisioners inherit this. A view has `.terraform`, but `init` would make that path absolute.
             if is_at_home or subcommand in ("get", "init"):
                 variables["TF_DATA_DIR"] = str(folder.data_dir)
-            yield Seat(cwd, variables)
+            yield Seat(cwd, self._true_folder if is_launched else cwd, variables)
             self.missed_a_file = is_launched and not is_at_home and bool(self._entries() - before)
             if subcommand in ("get", "init"):
                 folder.manifest.undo_the_views_links(cwd, self.home.resolve() if self._spec.root else None)

@@ -15,13 +15,14 @@ import pytest
 
 from benchmarks.compare import plan_differences
 from bridge import providers
-from bridge.pool import placeholders, serving
+from bridge.pool import eligible, placeholders, serving
 from bridge.pool.packages import PLATFORM, checksum_of
 from bridge.run import RunFolder, RunOptions
 from bridge.terraform import lock_file
 from bridge.terraform.configuration import Additions
 from bridge.terraform.folder import WORK_DIR
 from bridge.terraform.tofu import TofuError
+from bridge.toolchain import cache_dir
 from tests.speed.harness import addresses, is_gone, module_of, plain_environ, served_by
 from tests.support.sandbox import wait_for
 
@@ -135,8 +136,7 @@ def test_a_long_apply_keeps_its_provider_to_itself_and_holds_nobody_up(tmp_path,
 @pytest.mark.parametrize(
     ("text", "declared", "variables", "reason"),
     [
-        ('resource "local_file" "a" {\nfilename = "a"\ncontent = ""\n}', {}, {}, "works with local files"),
-        (PET + 'provider "random" { alias = "b" }', {}, {}, "it has an alias"),
+        ('resource "local_file" "a" {\nfilename = "a"\ncontent = ""\n}', {}, {}, "may write files"),
         (PET, {"command": "tofu"}, {}, "its `command`"),
         (PET, {}, {"TF_LOG": "error"}, "TF_LOG is set"),
         (PET, {}, {"SSL_CERT_FILE": "ca.pem"}, "SSL_CERT_FILE is a relative path"),
@@ -160,17 +160,45 @@ def test_a_module_goes_on_when_the_pool_has_gone(tmp_path):
     assert "the provider pool does not answer" in module.routes[-1]
 
 
-def test_constraints_choose_the_version_and_an_untried_one_is_not_pooled(tmp_path, fast):
+def test_constraints_choose_the_version_and_any_is_pooled(tmp_path, fast):
     constraint = 'terraform {\nrequired_providers { random = { version = "< 3.9" } }\n}\n'
-    mirror = mirror_of_random(tmp_path, "3.0.0", "3.9.0")
+    mirror = mirror_of_random(tmp_path, "3.0.0", "3.99.0")
     old = module_of(tmp_path, PET + constraint, "old", provider_source=mirror)
     new = module_of(tmp_path, PET, "new", provider_source=mirror)
     old.plan(fast)
     new.plan(fast)
 
-    assert (lock_of(old)[RANDOM].version, lock_of(new)[RANDOM].version) == ("3.0.0", "3.9.0")
-    assert "version 3.0.0 has not been tried" in old.routes[0]
-    assert new.routes == ["fast path for hashicorp/random 3.9.0."]
+    assert (lock_of(old)[RANDOM].version, lock_of(new)[RANDOM].version) == ("3.0.0", "3.99.0")
+    assert old.routes == ["fast path for hashicorp/random 3.0.0."]
+    assert new.routes == ["fast path for hashicorp/random 3.99.0."]
+
+
+def test_a_provider_of_protocol_6_is_served(tmp_path, fast, monkeypatch):
+    """None of the pooled ones speaks it yet, so `helm` stands in for their next major release."""
+    monkeypatch.setattr(eligible, "objection", lambda _: None)
+    text = 'data "helm_template" "this" {\nname = "a"\nchart = "./chart"\n}'
+    (tmp_path / "chart").mkdir()
+    (tmp_path / "chart/Chart.yaml").write_text("{apiVersion: v2, name: chart, version: 1.0.0}")
+    module = module_of(tmp_path, text)
+
+    plan = module.plan(fast)
+
+    assert served_by(module.log)
+    assert list((cache_dir() / "schemas").glob("*.6"))
+    assert plan_differences(plan, module.plan(STOCK)) == []
+
+
+def test_a_provider_that_does_not_start_in_the_pool_takes_the_stock_path(tmp_path, fast):
+    module = module_of(tmp_path, PET, provider_source=mirror_of_random(tmp_path, "3.9.0"))
+    (program,) = (tmp_path / "mirror").rglob("terraform-provider-*")
+    real = program.rename(tmp_path / "real")
+    program.write_text(
+        f'#!/bin/sh\n[ -n "$PLUGIN_CLIENT_CERT" ] || exec echo "1|7|unix|x|grpc"\nexec {real}\n'
+    )
+    program.chmod(0o755)
+
+    assert len(module.plan(fast)["resource_changes"]) == 1
+    assert "did not start with a known protocol" in module.routes[0]
 
 
 def test_a_registrys_checksums_vouch_for_the_plugin_cache_and_stay_pinned(tmp_path, fast):

@@ -2,12 +2,12 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from zipfile import ZipFile
 
 import pytest
 
 from benchmarks.compare import comparisons
 from bridge.pool import serving
-from bridge.pool.usage import Usage
 from components.aws.account import MODULES
 from tests.speed.harness import module_of, served_by
 
@@ -57,6 +57,44 @@ OUR_MODULES = """
     }
 """
 
+ALIASES_AND_FILES = """
+    terraform {
+      required_providers {
+        aws = { source = "hashicorp/aws", configuration_aliases = [aws.other] }
+      }
+    }
+    resource "aws_s3_bucket" "this" {
+      provider = aws.other
+      bucket   = "compared"
+    }
+    resource "aws_s3_object" "this" {
+      provider = aws.other
+      bucket   = aws_s3_bucket.this.id
+      key      = "code.zip"
+      source   = "${path.module}/code.zip"
+    }
+    resource "aws_iam_role" "this" {
+      name = "compared"
+      assume_role_policy = jsonencode({
+        Version   = "2012-10-17"
+        Statement = [
+          { Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "lambda.amazonaws.com" } }
+        ]
+      })
+    }
+    resource "aws_lambda_layer_version" "this" {
+      layer_name = "compared"
+      filename   = "${path.module}/code.zip"
+    }
+    resource "aws_lambda_function" "this" {
+      function_name = "compared"
+      role          = aws_iam_role.this.arn
+      runtime       = "python3.12"
+      handler       = "main.handle"
+      filename      = "${path.module}/code.zip"
+    }
+"""
+
 
 @pytest.fixture(scope="module")
 def pooled():
@@ -85,10 +123,7 @@ def test_two_accounts_and_two_regions_in_parallel_never_mix(tmp_path, emulator, 
 
     def apply(number):
         account, region = places[number % 4]
-        settings = {
-            "region": region,
-            **({"default_tags": {"tags": {"N": str(number)}}} if number < 4 else {}),
-        }
+        settings = {"region": region, "default_tags": {"tags": {"N": str(number % 4)}}}
         name = f"mix{number}"
         module = module_of(tmp_path, PARAMETER, name, vars={"name": name}, providers={"aws": settings})
         _, state = module.apply(emulator.sandbox.environ(os.environ, account) | pooled)
@@ -100,7 +135,7 @@ def test_two_accounts_and_two_regions_in_parallel_never_mix(tmp_path, emulator, 
     for number, (parameter, pids) in enumerate(results):
         account, region = places[number % 4]
         assert parameter["arn"] == f"arn:aws:ssm:{region}:{account}:parameter/mix{number}"
-        assert parameter["tags_all"] == ({"N": str(number)} if number < 4 else {})
+        assert parameter["tags_all"] == {"N": str(number % 4)}
         assert len(pids) == 1 and pids == results[number % 4][1]
     assert len(set().union(*(pids for _, pids in results))) == 4
     for number, (account, region) in enumerate(places):
@@ -123,28 +158,80 @@ def test_a_process_that_had_one_role_is_not_given_another(tmp_path, emulator, po
     assert processes[0] and processes[0].isdisjoint(processes[1])
 
 
-def test_aliases_take_the_stock_path_even_if_the_text_hides_them(tmp_path, emulator, pooled, monkeypatch):
+def test_each_provider_block_reaches_its_own_account_and_region(tmp_path, emulator, pooled):
+    places = {
+        "west": ("5" * 12, "us-west-2"),
+        "europe": ("5" * 12, "eu-west-1"),
+        "hub": ("6" * 12, "us-west-2"),
+    }
+    places["twin"] = places["west"]
+    blocks = (
+        f"""
+        provider "aws" {{
+          alias  = "{alias}"
+          region = "{region}"
+          assume_role {{ role_arn = "arn:aws:iam::{account}:role/deploy" }}
+        }}
+        resource "aws_ssm_parameter" "{alias}" {{
+          provider = aws.{alias}
+          count    = 5
+          name     = "{alias}${{count.index}}"
+          type     = "String"
+          value    = "x"
+        }}
+        """
+        for alias, (account, region) in places.items()
+    )
+    module = module_of(tmp_path, "".join(blocks), "blocks")
+
+    _, state = module.apply(emulator.environ | pooled)
+
+    assert len(served_by(module.log)) == 3
+    assert {each["attributes"]["arn"] for it in state["resources"] for each in it["instances"]} == {
+        f"arn:aws:ssm:{region}:{account}:parameter/{alias}{index}"
+        for alias, (account, region) in places.items()
+        for index in range(5)
+    }
+
+
+def test_a_shared_process_reads_each_modules_own_files(tmp_path, emulator, pooled):
     text = """
-        terraform {
-          required_providers {
-            aws = { source = "hashicorp/aws", configuration_aliases = [aws.hub] }
-          }
+        variable "name" { type = string }
+        resource "terraform_data" "build" {
+          provisioner "local-exec" { command = "cp own built" }
         }
-        data "aws_region" "own" {}
-        data "aws_region" "hub" { provider = aws.hub }
-        output "regions" { value = [data.aws_region.own.region, data.aws_region.hub.region] }
+        resource "aws_s3_object" "this" {
+          for_each   = { own = "own", above = "../above", built = "./built" }
+          bucket     = "relative"
+          key        = "${var.name}/${each.key}"
+          source     = each.value
+          depends_on = [terraform_data.build]
+        }
     """
-    settings = {"aws": {"region": "us-west-2"}, "aws.hub": {"region": "eu-west-1"}}
-    module = module_of(tmp_path, text, providers=settings)
+    s3, processes = emulator.client("s3", "us-east-1"), []
+    s3.create_bucket(Bucket="relative")
+    for name in ("one", "two"):
+        module = module_of(tmp_path / name / "project", text, name, vars={"name": name})
+        (module.project_dir / "own").write_text(name)
+        (module.project_dir / "../above").write_text(name)
+        module.apply(emulator.environ | pooled)
+        processes.append(served_by(module.log))
 
-    def regions():
-        outputs = module.plan(emulator.environ | pooled)["output_changes"]
-        return outputs["values"]["after"]["regions"]
+    for key in (f"{name}/{file}" for name in ("one", "two") for file in ("own", "above", "built")):
+        assert s3.get_object(Bucket="relative", Key=key)["Body"].read().decode() == key.partition("/")[0]
+    assert len(processes[0]) == 1 and processes[0] == processes[1]
 
-    assert regions() == ["us-west-2", "eu-west-1"]
-    assert "it has an alias" in module.routes[0]
-    assert not served_by(module.log)
 
-    monkeypatch.setattr(Usage, "of", lambda *_: Usage(words={"aws_region"}))
-    assert regions() == ["us-west-2", "eu-west-1"]
-    assert "turned out to have several configurations" in module.routes[-1]
+@pytest.mark.long
+@pytest.mark.parametrize("executor", ["opentofu", "terraform"])
+def test_aliases_and_files_plan_and_apply_as_under_stock_tofu(tmp_path, executor):
+    source = module_of(tmp_path, ALIASES_AND_FILES).project_dir / "source/module"
+    with ZipFile(source / "code.zip", "w") as archive:
+        archive.writestr("main.py", "")
+    other = {"region": "eu-west-1", "assume_role": {"role_arn": f"arn:aws:iam::{'7' * 12}:role/deploy"}}
+    settings = {"aws": {"region": "us-west-2"}, "aws.other": other}
+
+    found = dict(comparisons(tmp_path, source=str(source), providers=settings, executor=executor))
+
+    assert len(found) == 5
+    assert found == {what: [] for what in found}

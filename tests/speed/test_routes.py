@@ -3,10 +3,11 @@
 import pytest
 
 from benchmarks.compare import plan_differences, state_differences
-from bridge.pool import serving, tried
+from bridge.pool import eligible, serving
+from bridge.pool.linked_folder import LinkedFolder
 from bridge.pool.packages import Package, checksum_of
 from bridge.pool.route import Route
-from bridge.pool.usage import Usage
+from bridge.pool.usage import words_in
 from bridge.terraform import lock_file
 from bridge.terraform.lock_file import Entry
 from bridge.terraform.spec import Spec
@@ -32,17 +33,16 @@ def said_about(root, text, environ=()):
         "TF_CLI_CONFIG_FILE": str(root / "main.tf"),
         **dict(environ),
     }
-    Route(Spec(source="."), root, environ, log.append).lease(lambda: Usage.of(root, (), {}), lasting=False)
+    Route(Spec(source="."), root, environ, log.append).lease(
+        lambda: words_in(root, (), ()), root, lasting=False
+    )
     return log[0]
 
 
 @pytest.mark.parametrize(
     ("text", "environ", "verdict"),
     [
-        ('provider "aws" {}\nresource "aws_vpc" "a" {}', {"AWS_CONFIG_FILE": "/etc/aws"}, "fast path"),
-        ('resource "aws_lambda_function" "a" {}', {}, "aws_lambda_function may read local files"),
-        ('provider "aws" { shared_config_files = ["a"] }', {}, "shared_config_files may read local files"),
-        ('provider "amazon" { alias = "a" }', {}, "it has an alias"),
+        ("", {"AWS_CONFIG_FILE": "/etc/aws"}, "the provider pool does not answer"),
         ("", {"AWS_SHARED_CREDENTIALS_FILE": "keys"}, "AWS_SHARED_CREDENTIALS_FILE is a relative path"),
         ("lifecycle { action_trigger {} }", {}, "actions stream their replies"),
         ("dev_overrides {}", {}, "has dev_overrides"),
@@ -54,37 +54,35 @@ def test_the_verdict(tmp_path, text, environ, verdict):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "again"),
+    ("address", "pooled"),
     [
-        ("main.tf", 'provider "aws" {\n}\nprovider tls {\n  alias = "b"\n}', {"tls"}),
-        ("main.tf", 'resource "aws_route53_record" "a" {\n  alias {}\n}\nprovider "aws" {}', set()),
-        ("main.tofu.json", '{"provider": {"aws": [{}, {"alias": "b"}], "tls": {}}}', {"aws"}),
-        ("main.tf.json", '[{"provider": [{"aws": {"alias": "b"}}]}]', {"aws"}),
-        ("called/main.tf", 'provider "aws" {}', {"aws"}),
-        ("example/main.tf", 'provider "aws" {}', set()),
+        (AWS, True),
+        ("registry.terraform.io/hashicorp/azurerm", True),
+        ("example.com/hashicorp/aws", False),
+        ("registry.opentofu.org/hashicorp/archive", False),
     ],
 )
-def test_a_second_configuration_is_found_in_every_form(tmp_path, name, text, again):
-    for folder in ("called", "example"):
-        (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / name).write_text(text)
-
-    assert Usage.of(tmp_path, ["called"], {}).configured_again == again
+def test_only_what_writes_no_file_is_pooled(address, pooled):
+    assert (eligible.objection(address) is None) == pooled
 
 
-@pytest.mark.parametrize(
-    ("address", "version", "pooled"),
-    [
-        (AWS, "6.9.0", True),
-        (AWS, "5.99.0", False),
-        (AWS, "7.0.0", False),
-        (AWS, "6.0.0-beta1", False),
-        ("example.com/hashicorp/aws", "6.46.0", False),
-        ("registry.opentofu.org/hashicorp/azurerm", "4.74.0", False),
-    ],
-)
-def test_only_what_was_tried_is_pooled(address, version, pooled):
-    assert (tried.objection(address, version) is None) == pooled
+def test_a_linked_folder_shows_one_borrowers_files_at_a_time(tmp_path):
+    for name in ("one/root/own", "one/above", "two/root/other"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    folder = LinkedFolder(tmp_path)
+
+    folder.show(tmp_path / "one/root", with_parents=True)
+    assert (folder.path / "../root/own").read_text() == (folder.path / "own").read_text() == "one/root/own"
+    assert (folder.path / "../above").read_text() == "one/above"
+    assert folder.empty()
+
+    folder.show(tmp_path / "two/root", with_parents=True)
+    assert [(folder.path / each).exists() for each in ("own", "../above", "other")] == [False, False, True]
+    (folder.path / "cache").touch()
+    assert not folder.empty()
+    folder.remove()
+    assert (tmp_path / "two/root/other").exists()
 
 
 def test_a_variable_switches_the_pool_off(tmp_path, monkeypatch):
