@@ -98,8 +98,9 @@ class ClusterStack:
 
     def deployed_stacks(self) -> list[str]:
         """The names of the project's stacks in this store. One may have been emptied since."""
-        if self._folder:
-            files = (releases.CHECKPOINT_FILE.fullmatch(each.name) for each in self._folder.glob("*"))
+        if self._has_the_usual_layout:
+            keys = self.blobs.keys(f".pulumi/stacks/{self.project}")
+            files = (releases.CHECKPOINT_FILE.fullmatch(each.rpartition("/")[2]) for each in keys)
             return sorted({each["stack"] for each in files if each})
         return [name for name, each in self._listing().items() if each.get("resourceCount")]
 
@@ -168,13 +169,6 @@ class ClusterStack:
         Pulumi(environ, self.project_dir).run(["stack", "select", self.name])
 
     @property
-    def _folder(self) -> Path | None:
-        """Where Pulumi keeps the project's stacks, if that is on this machine."""
-        if not self.store.is_local or self.store.pulumi_url:
-            return None
-        return self.store.folder(self.project_dir) / ".pulumi" / "stacks" / self.project
-
-    @property
     def _checkpoint_key(self) -> str:
         return f".pulumi/stacks/{self.project}/{self.name}.json"
 
@@ -183,7 +177,8 @@ class ClusterStack:
         """A bucket from before Pulumi had that mark may keep its stacks elsewhere."""
         if self.store.pulumi_url:
             return False
-        return self.store.is_local or self.blobs.read(releases.LAYOUT_MARK) is not None
+        is_marked = self.store.is_local or self.blobs.read(releases.LAYOUT_MARK) is not None
+        return is_marked or not self.blobs.keys(".pulumi/stacks")
 
     @property
     def _full_name(self) -> str:
