@@ -37,6 +37,8 @@ _QUIET = dict.fromkeys(
     ),
     "off",
 )
+_TUNING = {"GOGC": "300"}
+"""The AWS provider otherwise spends a fifth of its start collecting garbage."""
 _PANIC_LINES = 30
 
 
@@ -54,7 +56,7 @@ class Provider:
         self._process = subprocess.Popen(
             [wish["program"]],
             cwd=self._folder.path,
-            env={**wish["environ"], **_HANDSHAKE, **_QUIET, "PLUGIN_UNIX_SOCKET_DIR": str(folder)},
+            env={**_TUNING, **wish["environ"], **_HANDSHAKE, **_QUIET, "PLUGIN_UNIX_SOCKET_DIR": str(folder)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -85,7 +87,7 @@ class Provider:
     def serve(self, method: str, request: bytes, folder: Path) -> bytes:
         """As if it had been started in `folder`."""
         protocol = self.protocol
-        self._folder.show(folder, with_parents=method == protocol.configure or b".." in request)
+        self._folder.show(folder, with_parents=b".." in request)
         if self.needs_its_schema_read:
             self._once(protocol.get_schema, b"")
             self.needs_its_schema_read = False

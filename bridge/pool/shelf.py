@@ -10,7 +10,7 @@ from pathlib import Path
 from bridge.pool.messages import Wish
 from bridge.pool.provider import Provider
 
-PATIENCE_SECONDS = 1
+PATIENCE_SECONDS = 2
 """A small plan gives its provider back in less time than a new one takes to warm up."""
 PATIENCE_AT_THE_LIMIT_SECONDS = 20
 """Plans queue, which bounds the pool's memory. Applies never do: one may keep its provider for an hour."""

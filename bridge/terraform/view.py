@@ -58,11 +58,12 @@ class View(Record):
 
     def close(self) -> None:
         """Put what was written in the view where it would have landed without one."""
-        for folder in self._unfolded - {Path("/")}:
+        unfolded = self._unfolded
+        for folder in unfolded - {Path("/")}:
             for written in _entries(self.shown(folder)):
                 path = folder / written.name
                 target = self.changes.get(path, path)
-                is_ours = path in self._unfolded or (written.is_symlink() and written.readlink() == target)
+                is_ours = path in unfolded or (written.is_symlink() and written.readlink() == target)
                 if target and not is_ours and target.parent.is_dir():
                     carry(written, path.parent / target)
         shutil.rmtree(self.top, ignore_errors=True)
