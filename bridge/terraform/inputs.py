@@ -31,7 +31,11 @@ def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
     is_built_in = Path(spec.source).is_relative_to(_BUILT_IN_MODULES)
     spec = _described(call, _located(call.project_dir, spec), old, is_built_in=is_built_in)
     spec = replace(
-        spec, vars=_checked_vars(call, spec), vars_from=[], written={}, providers=_used_providers(call, spec)
+        spec,
+        vars=_checked_vars(call, spec),
+        vars_from=[],
+        written={},
+        providers=_used_providers(call, spec, old),
     )
     return replace(spec, location=None, is_built_in=True) if is_built_in else spec
 
@@ -161,7 +165,7 @@ def _parsed(value: Any, wanted: Any) -> Any:
     return value
 
 
-def _used_providers(call: Call, spec: Spec) -> dict[str, Any]:
+def _used_providers(call: Call, spec: Spec, old: Spec | None) -> dict[str, Any]:
     needed = spec.interface["needed_aliases"]
     if lacking := [alias for alias in needed if alias not in spec.providers]:
         raise BridgeError(f"the module needs the provider {', '.join(lacking)}. Add it under `providers`.")
@@ -170,8 +174,10 @@ def _used_providers(call: Call, spec: Spec) -> dict[str, Any]:
     for key in spec.providers.keys() - {*used, *CONDA_FORGE_VERSIONS}:
         if "." not in key and (suggestion := did_you_mean(key, used)):
             call.warn(f'the module does not use a provider "{key}".{suggestion}')
+    # An alias that has left the module must still be configured to destroy what it made.
+    former = old.providers if old and not spec.root else {}
     return {
         key: settings or {}
         for key, settings in spec.providers.items()
-        if key in needed or key in spec.interface["providers"] or (spec.root and "." in key)
+        if key in used or key in former or (spec.root and "." in key)
     }

@@ -167,6 +167,17 @@ def test_an_emptied_folder_is_refused_instead_of_destroying_everything(project, 
         module.check()
 
 
+def test_an_alias_that_has_left_the_module_still_destroys_what_it_made(project, module):
+    required = "terraform {\nrequired_providers { random = { configuration_aliases = [random.other] } }\n}\n"
+    project.write("m/main.tf", required + 'resource "random_pet" "this" { provider = random.other }')
+    module.up(providers={"random.other": {}})
+    project.write("m/main.tf", "")
+
+    module.up(providers={"random.other": {}})
+
+    assert not resources_in(module.state_file)
+
+
 def test_a_missing_alias_is_named_before_init_and_a_given_one_works(project, module, emulator):
     project.environ |= emulator.environ
     project.write(
