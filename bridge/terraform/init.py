@@ -32,15 +32,16 @@ class Init:
 
     def ensure(self, download: Callable[[], None]) -> bool:
         """Whether it had to run."""
-        stamp = self._stamp()
-        if self._folder.recall("init") == stamp and self._providers_are_there():
+        stamp = self._stamp(self._spec.pins)
+        if stamp in (self._folder.recall("init") or ()) and self._providers_are_there():
             return False
         self._folder.remember("init", None)
         download()
         self._init_with_this_platforms_hashes()
         if own := self._own_lock_file():
             lock_file.prefer(own, self._lock_file)
-        self._folder.remember("init", stamp)
+        # The next command has the versions that this one chose as its pins.
+        self._folder.remember("init", [stamp, self._stamp(pins.read(self._folder.path))])
         return True
 
     def _init_with_this_platforms_hashes(self) -> None:
@@ -65,10 +66,10 @@ class Init:
             return False
         return True
 
-    def _stamp(self) -> str:
+    def _stamp(self, pinned: Pins) -> str:
         spec, environ = self._spec, self._tofu.environ
         calls = {name: spec.interface.get(name) for name in ("providers", "version", "commits", "folders")}
-        what = [spec.source, spec.files_digest, calls, spec.pins, spec.workspace, list(spec.providers)]
+        what = [spec.source, spec.files_digest, calls, pinned, spec.workspace, list(spec.providers)]
         how = [environ["STACKS_EXECUTOR"], environ.get("TF_CLI_CONFIG_FILE"), vars(self._backend)]
         how += [str(self._call.project_dir), repr(self._own_lock_file())]
         return sha256(json.dumps([what, how], sort_keys=True).encode()).hexdigest()

@@ -107,6 +107,13 @@ def test_one_provider_serves_the_engines_of_a_fleet_and_ends_with_it(deployed):
     assert is_gone(provider)
 
 
+def test_the_first_drift_after_an_up_does_not_run_init_again(deployed):
+    initialised = "has been successfully initialized"
+
+    assert initialised in deployed.first_run.stderr
+    assert initialised not in deployed.run("drift", "base", "-v").stderr
+
+
 @pytest.mark.parametrize("command", ["up", "preview"])
 def test_an_unchanged_fleet_starts_no_engine(fleet, command):
     values = fleet.path / "gitops/values/dev.yaml"
