@@ -1,4 +1,4 @@
-"""Compare a module's plans and states on the fast path with stock tofu's, on the AWS emulator.
+"""Compare a module's plans and states on the fast path with stock tofu's, in the sandbox.
 
 python -m benchmarks.compare FOLDER [--vars FILE.json]
 """
@@ -76,10 +76,10 @@ def state_differences(fast: Mapping[str, Any], stock: Mapping[str, Any]) -> list
     return differences(masked(by_address(fast)), masked(by_address(stock)))
 
 
-def comparisons(folder: Path, **declared: Any) -> Iterator[tuple[str, list[str]]]:
+def comparisons(folder: Path, *, azure: bool = False, **declared: Any) -> Iterator[tuple[str, list[str]]]:
     """What was compared, and how it differs. Each path applies the module in an emulator of its own."""
     ours, theirs = (Module(folder / name, "module", **declared) for name in ("fast", "stock"))
-    with _emulator(ours) as stock, _emulator(theirs) as elsewhere, pool.serving(2) as variables:
+    with _emulator(ours, azure) as stock, _emulator(theirs, azure) as elsewhere, pool.serving(2) as variables:
         fast = stock | variables
         stock_plan, stock_state = theirs.apply(elsewhere)
         fast_plan, fast_state = ours.apply(fast)
@@ -98,10 +98,10 @@ def comparisons(folder: Path, **declared: Any) -> Iterator[tuple[str, list[str]]
 
 
 @contextmanager
-def _emulator(module: Module) -> Iterator[dict[str, str]]:
+def _emulator(module: Module, azure: bool) -> Iterator[dict[str, str]]:
     sandbox = Sandbox(module.project_dir)
     try:
-        sandbox.up()
+        sandbox.up(azure=azure)
         yield sandbox.environ(os.environ)
     finally:
         sandbox.down()
@@ -112,12 +112,13 @@ def _emulator(module: Module) -> Iterator[dict[str, str]]:
 @click.option("--vars", "variables", type=click.File(), help="The module's variables, as JSON.")
 @click.option("--providers", default="conda-forge", help="Or the absolute path of a mirror folder.")
 @click.option("--executor", type=click.Choice(["opentofu", "terraform"]), default="opentofu")
-def main(folder: str, variables: TextIO | None, providers: str, executor: str) -> None:
+@click.option("--azure", is_flag=True, help="Start the Azure stand-in too.")
+def main(folder: str, variables: TextIO | None, providers: str, executor: str, azure: bool) -> None:
     declared = {"source": folder, "provider_source": providers, "executor": executor}
     values = json.load(variables) if variables else {}
     equal = True
     with tempfile.TemporaryDirectory() as scratch:
-        for what, found in comparisons(Path(scratch), vars=values, **declared):
+        for what, found in comparisons(Path(scratch), azure=azure, vars=values, **declared):
             click.echo("\n  ".join([f"{what}: {'FAILED' if found else 'ok'}", *found]))
             equal = equal and not found
     sys.exit(0 if equal else 1)
