@@ -31,7 +31,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.runtime ## Compare with Terragrunt; not part of CI
+bench: .venv/.runtime ## Compare with plain tofu and Terragrunt; not part of CI
 	$(BIN)/python -m benchmarks.fleet $(ARGS)
 
 bench-operator: .venv/.dev ## The controller under 1,500 stacks; not part of CI

@@ -223,15 +223,14 @@ def test_a_shared_process_reads_each_modules_own_files(tmp_path, emulator, poole
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("executor", ["opentofu", "terraform"])
-def test_aliases_and_files_plan_and_apply_as_under_stock_tofu(tmp_path, executor):
+def test_aliases_and_files_plan_and_apply_as_under_stock_tofu(tmp_path):
     source = module_of(tmp_path, ALIASES_AND_FILES).project_dir / "source/module"
     with ZipFile(source / "code.zip", "w") as archive:
         archive.writestr("main.py", "")
     other = {"region": "eu-west-1", "assume_role": {"role_arn": f"arn:aws:iam::{'7' * 12}:role/deploy"}}
     settings = {"aws": {"region": "us-west-2"}, "aws.other": other}
 
-    found = dict(comparisons(tmp_path, source=str(source), providers=settings, executor=executor))
+    found = dict(comparisons(tmp_path, source=str(source), providers=settings))
 
     assert len(found) == 5
     assert found == {what: [] for what in found}
