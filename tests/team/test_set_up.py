@@ -208,7 +208,7 @@ def test_destroy_waits_for_the_clusters_load_balancers_before_its_module_goes(te
     subnets = team.handoff["aws"]["publicSubnetIds"]
     (made,) = elb.create_load_balancer(Name="shop", Subnets=subnets, Tags=[tag])["LoadBalancers"]
 
-    blocked = team.stacks("destroy", "--yes", "--drain-timeout=5", status=1)
+    blocked = team.stacks("destroy", "--yes", "--drain-timeout=30", status=1)
     assert made["LoadBalancerArn"] in blocked.stderr
     assert team.aws("eks").list_clusters()["clusters"] == ["acme-prod"]
 
