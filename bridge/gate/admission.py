@@ -62,7 +62,9 @@ class Admitted:
                 return False
             try:
                 state = module.state = runner.saved_state() or runner.state()
-            except Damaged:
+            except (Damaged, TofuError):
+                return False
+            if runner.place.runs_remotely:  # Its workspace there has variables too.
                 return False
             versions = {each[:2] for each in module._versions_seen()}
             same_side = record.world.sandbox == (SANDBOX_VARIABLE in call.environ)

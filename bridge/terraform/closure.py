@@ -51,8 +51,6 @@ def doubt(spec: Spec, environ: Mapping[str, str]) -> str:
     """Why the module may have changed although its inputs have not."""
     if spec.is_built_in:
         return ""
-    if spec.root:
-        return "it is a root"
     if spec.command or spec.hooks.keys() & _HOOKS_OF_A_PLAN:
         return "a command of its own runs before its plan"
     if flags := [name for name, value in environ.items() if name.startswith("TF_CLI_ARGS") and value]:

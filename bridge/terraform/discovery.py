@@ -110,9 +110,17 @@ class _Tree:
         }
         if any((self._manifest.data_dir / "modules" / key).is_symlink() for key in self._folders if key):
             described["opening"] = "it calls a module by an absolute path"
+        if any(self._is_by_a_range(key) for key in self._folders if key != self._top):
+            described["opening"] = "it calls a registry module by a range of versions"
         if not (spec.is_local or spec.root):
             described |= {"dir": self._folders[CALL], "version": self._manifest.read()[CALL].get("Version")}
         return described
+
+    def _is_by_a_range(self, key: str) -> bool:
+        caller, _, name = key.rpartition(".")
+        asked = self._inspect(self._folders[caller])["versions"].get(name, "")
+        found = self._manifest.read()[key].get("Version")
+        return bool(found) and found != asked.lstrip("= v").rstrip()
 
     def _add(self, key: str, listed: Mapping[str, str]) -> None:
         self._folders[key] = listed[key]

@@ -6,7 +6,7 @@ from bridge.gate.admission import Admitted
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Properties, Stored
 from bridge.run import RunFolder
-from bridge.terraform import closure
+from bridge.terraform import closure, own_values
 from bridge.terraform.configuration import Additions
 from bridge.terraform.outputs import module_outputs
 from bridge.terraform.spec import Result, Spec
@@ -15,8 +15,15 @@ from bridge.values import is_known
 _REFRESHED = "refreshed"
 
 
+def reason_to_plan(call: Call, spec: Spec, old: Stored) -> str:
+    if reason := closure.doubt(spec, call.environ):
+        return reason
+    is_same = own_values.digest(call, spec) == Result.from_outputs(old.outputs).own_values
+    return "" if is_same else "its tfvars, its lock file or TF_VAR_* may have changed"
+
+
 def may_have_changed(call: Call, spec: Spec, old: Stored) -> bool:
-    if not (reason := closure.doubt(spec, call.environ)) or call.urn in call.memo.get(_REFRESHED, ()):
+    if not (reason := reason_to_plan(call, spec, old)) or call.urn in call.memo.get(_REFRESHED, ()):
         return False
     call.log(f"planned, because {reason}.")
     sparing = call.options.spare_unreported_drift

@@ -14,13 +14,13 @@ from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import bootstrap, closure, doubts, inputs, repair, sources
+from bridge.terraform import bootstrap, closure, doubts, inputs, own_values, repair, sources
 from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
 from bridge.terraform.outputs import module_outputs
 from bridge.terraform.plan import Plan
-from bridge.terraform.spec import Result, Spec, as_applied
+from bridge.terraform.spec import Result, Spec, as_applied, pinned
 from bridge.terraform.tofu import TofuError
 from bridge.values import UNKNOWN, Secret, is_known, secret_texts, to_json, transform
 
@@ -53,14 +53,13 @@ class ModuleHandler(Handler):
             return True
         if call.options.accept_new_world:
             return True
-        pinned = ((spec.pins.get(key, used), used) for key, used in recorded.providers.items())
-        if not spec.root and any(pin["version"] != used["version"] for pin, used in pinned):
+        spec = pinned(spec, old)
+        if any(spec.pins[key]["version"] != used["version"] for key, used in recorded.providers.items()):
             return True
-        spec = _pinned(spec, old)
         return doubts.may_have_changed(call, spec, old) or not Admitted.is_at_rest(call, spec, old)
 
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
-        spec = _pinned(Spec.from_inputs(news), old)
+        spec = pinned(Spec.from_inputs(news), old)
         if call.preview:
             try:
                 with Admitted.open(call, spec, old) as looking:
@@ -71,8 +70,10 @@ class ModuleHandler(Handler):
                 # Its backend may need those values.
                 return _unplanned(call, spec, str(error).partition("\n")[0]).to_outputs()
         doubts.note_applied(call)
+        given = own_values.digest(call, spec)  # Before the plan, so that an edit during it is a change.
         with _naming_the_lock(is_new=old is None), Writing.open(call, spec, old) as module:
-            return (_adopt(module) if call.options.adopt_only else _apply(module)).to_outputs()
+            result = _adopt(module) if call.options.adopt_only else _apply(module)
+        return replace(result, own_values=given).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:
         spec = as_applied(old)
@@ -146,11 +147,6 @@ def _followed_changes(call: Call, spec: Spec, recorded: Properties, live: Proper
 def _planned_by(spec: Spec) -> Spec:
     """Without the fields whose change alone is no reason to plan."""
     return replace(spec, pins={}, installs={}, location=spec.location if spec.root else None)
-
-
-def _pinned(spec: Spec, old: Stored | None) -> Spec:
-    """A provider that nothing pins stays at the version that was applied."""
-    return replace(spec, pins=Result.from_outputs(old.outputs if old else {}).providers | spec.pins)
 
 
 def _propose(module: Admitted) -> _Proposal:

@@ -39,6 +39,8 @@ class Interface(TypedDict):
     """Whether any variable is."""
     calls: dict[str, str]
     """By name, the source of each `module` block, as far as it is known without values."""
+    versions: dict[str, str]
+    """By name, the `version` of each `module` block that has one."""
 
 
 def inspect(module: Path, values: Mapping[str, Any] | None = None) -> Interface:
@@ -50,6 +52,7 @@ def inspect(module: Path, values: Mapping[str, Any] | None = None) -> Interface:
             raise
         shown = _show_with_values(module, values or {}, _COMPUTED_CALL.findall(str(error)))
     declared = shown["root_module"]
+    calls = declared.get("module_calls", {})
     own = shown.get("provider_config", {})
     own.pop(BUILT_IN_PROVIDER, None)
     return Interface(
@@ -75,7 +78,8 @@ def inspect(module: Path, values: Mapping[str, Any] | None = None) -> Interface:
         configurations=sorted(own),
         needed_aliases=sorted(key for key, each in own.items() if "." in key and "alias" not in each),
         ephemeral=any(each.get("ephemeral") for each in declared.get("variables", {}).values()),
-        calls={name: each["source"] for name, each in declared.get("module_calls", {}).items()},
+        calls={name: each["source"] for name, each in calls.items()},
+        versions={name: asked for name, each in calls.items() if (asked := each.get("version_constraint"))},
     )
 
 

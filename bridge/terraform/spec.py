@@ -132,6 +132,8 @@ class Result:
     """A `World`, as JSON."""
     outline: str = "{}"
     """An `Outline`, as JSON."""
+    own_values: Secret | None = None
+    """Of a root: the digest of those with which it was planned."""
 
     @classmethod
     def from_outputs(cls, stored: Mapping[str, Any]) -> Self:
@@ -143,6 +145,7 @@ class Result:
             world=stored.get("world", "{}"),
             outline=stored.get("outline", "{}"),
             written_files=json.loads(stored.get("writtenFiles", "[]")),
+            own_values=stored.get("ownValues"),
             **decode(stored.get("applied", {})),
         )
 
@@ -160,6 +163,7 @@ class Result:
             "world": self.world,
             "outline": self.outline,
             "writtenFiles": json.dumps(self.written_files),
+            **({"ownValues": self.own_values} if self.own_values else {}),
         }
 
 
@@ -170,6 +174,12 @@ def as_applied(stored: Stored) -> Spec:
     return dataclasses.replace(
         spec, pins=result.providers or spec.pins, as_applied=True, written_files=tuple(result.written_files)
     )
+
+
+def pinned(spec: Spec, old: Stored | None) -> Spec:
+    """A provider that nothing pins stays at the version that was applied."""
+    applied = Result.from_outputs(old.outputs if old else {})
+    return dataclasses.replace(spec, pins=applied.providers | spec.pins)
 
 
 def bind(setting: Any, environ: Mapping[str, str]) -> Any:

@@ -36,6 +36,11 @@ class Resource:
     def is_module(self) -> bool:
         return bool(self.record["type"] == MODULE)
 
+    @property
+    def is_in_store(self) -> bool:
+        """As `Spec.in_store`, without the secrets that a whole `Spec` needs."""
+        return {"root", "backend", "backendConfig", "workspace"}.isdisjoint(self.record.get("inputs", {}))
+
     def input(self, name: str) -> Any:
         """One that is no secret, and so is readable in any checkpoint."""
         return decode(self.record.get("inputs", {}).get(name, "null"))

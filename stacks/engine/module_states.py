@@ -17,11 +17,7 @@ def reach_module_states(stack: ClusterStack) -> str:
     """What was seen. Raises BridgeError if the store cannot be read."""
     store = stack.store.stored()
     modules = stack.checkpoint().modules.values()
-    recorded = (
-        each.input("stateKey")
-        for each in modules
-        if not (each.input("root") or "backend" in each.record["inputs"])
-    )
+    recorded = (each.input("stateKey") for each in modules if each.is_in_store)
     spec = Spec(source=".", store=store, state_key=next(recorded, f"{stack.project}/{stack.name}/none"))
     backend = backend_of(spec, stack.project_dir, stack.environ)
     if (

@@ -79,9 +79,9 @@ def _spec(module: ModuleConfig) -> Spec:
 
 def _tree(project_dir: Path, module: ModuleConfig) -> list[Path] | None:
     """The folders of a module that reads nothing but their configuration. None if that is not proven."""
-    if not module.source.startswith((".", "/")) or closure.doubt(
-        replace(_spec(module), interface={"opening": ""}), {}
-    ):
+    if module.root or not module.source.startswith((".", "/")):
+        return None
+    if closure.doubt(replace(_spec(module), interface={"opening": ""}), {}):
         return None
     folders = [(project_dir / module.source).resolve()]
     for folder in folders:

@@ -6,7 +6,7 @@ Whatever is in doubt counts as changed: the price of that is a run that finds no
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,10 +16,12 @@ from pydantic import BaseModel
 
 from bridge.errors import BridgeError
 from bridge.gate import forward, sealing
+from bridge.gate.admission import Admitted
+from bridge.plugin.call import Call
 from bridge.settings import as_mapping
-from bridge.terraform import closure, encryption
+from bridge.terraform import closure, doubts, encryption
 from bridge.terraform.inputs import local_files
-from bridge.terraform.spec import Spec
+from bridge.terraform.spec import Spec, pinned
 from bridge.terraform.state import State
 from components.catalog.selection import enabled_addons
 from stacks.config import ClusterConfig
@@ -64,6 +66,7 @@ class Footprint:
             checkpoint, results = self._read_results()
             _require_same(results, recorded)
             self._require_pins(checkpoint)
+            self._require_own_states_at_rest(checkpoint)
         except (BridgeError, OSError, ValueError) as reason:
             self._say(f"not skipped: {reason}")
             return None
@@ -86,8 +89,6 @@ class Footprint:
         session, config, cluster = self._session, self._session.config, self._cluster
         if any(each.path is None for each in cluster.value_sources):
             raise _Doubt("it reads a ConfigMap, a Secret or a store of secrets.")
-        if any(each.root or each.backend or each.backend_config for each in cluster.enabled_modules.values()):
-            raise _Doubt("a module keeps its state in a place of its own.")
         if session.options.overrides_a_rule:
             raise _Doubt("a rule is overridden.")
         before = sorted(config.order[cluster.name])
@@ -156,6 +157,8 @@ class Footprint:
         digests["a module's record"] = _digest(survey.records)
         for label, module in checkpoint.modules.items():
             self._require_applied_files(module)
+            if not module.is_in_store:
+                continue
             applied = module.output("applied")
             text = store.read(store.state_object(module.input("stateKey"))) or b""
             state = State.saved(text, label)
@@ -191,6 +194,25 @@ class Footprint:
             for address, used in module.output("applied")["providers"].items():
                 if pinned.get(address, used["version"]) != used["version"]:
                     raise _Doubt(f"a provider's version for {label} changed.")
+
+    def _require_own_states_at_rest(self, checkpoint: Checkpoint) -> None:
+        """Only tofu knows the way to a state outside the store, and it may need secrets to get there."""
+        stack = self._stack
+        if all(each.is_in_store for each in checkpoint.modules.values()):
+            return
+        listener = partial(self._session.reporter.event, self._cluster.name)
+        for label, module in stack.checkpoint(with_secrets=True).modules.items():
+            if module.is_in_store:
+                continue
+            call, old = (
+                Call(module.urn, stack.project_dir, stack.environ, listener, preview=True),
+                module.stored(),
+            )
+            spec = pinned(Spec.from_inputs(old.inputs), old)
+            if reason := doubts.reason_to_plan(call, spec, old):
+                raise _Doubt(f"{label} must be planned, because {reason}.")
+            if not Admitted.is_at_rest(call, spec, old):
+                raise _Doubt(f"the state of {label} may have changed.")
 
     def _say(self, text: str) -> None:
         self._session.say(self._cluster.name, text, "log")

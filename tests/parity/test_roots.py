@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bridge.errors import Refused
+from bridge.terraform import closure
 from bridge.terraform.eject import eject
+from bridge.terraform.spec import Spec
 from bridge.values import UNKNOWN, Secret
 from tests.parity.harness import Plain, agreed, commit, tree
 from tests.support.module import Module, resources_in, tofu
 from tests.support.web import http_backend
+from tests.team import registry
 
 pytestmark = pytest.mark.slow
 
@@ -117,6 +120,45 @@ def test_a_variable_chooses_its_state_and_its_modules(project, module):
     project.environ["TF_VAR_stage"] = "typo"
     with pytest.raises(Refused, match="holds no state where 1 resources were recorded"):
         module.up(**LIVE, vars={"size": "large"})
+
+
+def test_it_is_planned_only_if_something_that_it_can_see_has_changed(project, module):
+    project.write(
+        "live/prod/main.tf",
+        """
+        variable "size" { default = 0 }
+        resource "terraform_data" "this" { input = var.size }
+        """,
+    )
+    project.write("live/prod/.terraformignore", "*.tfvars\n*.json\n")
+    Plain(module).apply(**LIVE)
+    module.up(**LIVE)
+    assert not module.differs(**LIVE)
+    assert "planned" not in module.said
+
+    project.environ["TF_VAR_size"] = "1"
+    assert agreed(module, **LIVE)
+    del project.environ["TF_VAR_size"]
+    for name, text in {"terraform.tfvars": "size = 2", "a.auto.tfvars.json": '{"size": 3}'}.items():
+        file = project.write(f"live/prod/{name}", text)
+        assert agreed(module, **LIVE)
+        file.unlink()
+    assert not module.differs(**LIVE)
+    Plain(module).apply(**LIVE, vars={"size": 4})
+    assert agreed(module, **LIVE)
+
+
+@pytest.mark.parametrize(("version", "is_proven"), [("= 6.6.0", True), ("~> 6.0", False), (None, False)])
+def test_a_range_of_versions_may_have_moved(project, module, tmp_path, version, is_proven):
+    call = {"source": "terraform-aws-modules/vpc/aws"} | ({"version": version} if version else {})
+    project.write("live/prod/main.tf.json", json.dumps({"module": {"vpc": call}}))
+    with registry.cli_config(tmp_path / "tofurc") as config:
+        project.environ["TF_CLI_CONFIG_FILE"] = config
+        spec = Spec.from_inputs(module.check(**LIVE, provider_source="registry"))
+
+    assert closure.doubt(spec, {}) == (
+        "" if is_proven else "it calls a registry module by a range of versions"
+    )
 
 
 def test_a_secret_may_be_a_setting_of_its_backend(project, module):

@@ -192,21 +192,11 @@ def test_a_new_file_a_lock_or_damage_is_never_skipped(fleet, file, text):
     assert verdict(fleet).startswith("not skipped")
 
 
-@pytest.mark.parametrize(
-    ("pattern", "replacement", "reason"),
-    [
-        (
-            "(  dev:)(.*?)- file: pet.json",
-            r"\1\n    kubernetes: {kubeconfig: k, context: c}\n    gitops: {rootApp: false}\2- configMap: c",
-            "ConfigMap",
-        ),
-        ("(source: ./pet)", r"\1\n        backend: {local: {path: own}}", "a place of its own"),
-    ],
-)
-def test_what_cannot_be_checked_cheaply_is_never_skipped(fleet, pattern, replacement, reason):
-    edit(fleet, "stacks.yaml", pattern, replacement)
+def test_a_cluster_that_reads_a_config_map_is_never_skipped(fleet):
+    access = r"\n    kubernetes: {kubeconfig: k, context: c}\n    gitops: {rootApp: false}"
+    edit(fleet, "stacks.yaml", "(  dev:)(.*?)- file: pet.json", rf"\1{access}\2- configMap: c")
 
-    assert reason in verdict(fleet)
+    assert "ConfigMap" in verdict(fleet)
 
 
 def test_what_the_cluster_does_not_read_is_no_change(fleet):
@@ -235,6 +225,26 @@ def test_a_restored_store_is_not_skipped_by_the_checkout_that_has_applied_since(
     shutil.copytree(backup, fleet.path / STATE)
 
     assert "older than recorded" in fleet.run("up", "dev", status=1).stderr
+
+
+def test_a_root_and_a_backend_of_its_own_are_skipped_while_their_states_are_as_applied(tmp_path):
+    project = Project(tmp_path / "first", {"TF_VAR_prefix": "first", "TF_VAR_token": "a secret token"})
+    write_module(project)
+    project.write("live/main.tf", MODULE)
+    root = {"source": "./live", "root": True, "allowEmptyState": True}
+    own = pet()["pet"] | {"backend": {"local": {"path": "pet.tfstate"}}}
+    project.configure({"dev": {"modules": {"live": root, "pet": own}}})
+    project.run("up")
+    project.path = shutil.copytree(project.path, tmp_path / "fresh", ignore=shutil.ignore_patterns("work"))
+
+    assert SKIPPED in project.run("up", "-v").stderr
+    assert "live must be planned" in verdict(project, TF_VAR_token="rotated")
+    edit(project, "pet.tfstate", r'"serial": ?\d+', '"serial": 99')
+    assert verdict(project) == "not skipped: the state of pet may have changed."
+    project.run("up")
+    assert verdict(project).startswith(SKIPPED)
+    (project.path / "live/terraform.tfstate").unlink()
+    assert verdict(project) == "not skipped: the state of live may have changed."
 
 
 def test_with_states_in_s3_a_fresh_checkout_skips_too(tmp_path, emulator):
