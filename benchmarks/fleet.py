@@ -1,17 +1,16 @@
 """Time `stacks`, plain tofu and Terragrunt on one fleet, each command in a fresh checkout."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 import click
-from botocore.session import Session
 
+from benchmarks import checkouts
 from benchmarks.measure import Cost, measure
-from benchmarks.projects import BUCKET, BUCKET_REGION, CONTENDERS, Cluster
+from benchmarks.projects import BUCKET, CONTENDERS, S3_STATE, Cluster
 from stacks.sandbox import Sandbox
 
 ROWS = {
@@ -19,50 +18,30 @@ ROWS = {
     "first": "first `up` against `apply`",
     "unchanged": "`up` with nothing changed, which does not refresh, against `apply`",
 }
-_NOT_COMMITTED = shutil.ignore_patterns(".stacks", ".terraform", ".terragrunt-cache")
 
 
 def costs_of(name: str, clusters: int, store: str, folder: Path) -> dict[str, Cost]:
     """On an emulator of its own, so that no contender lists another's resources."""
-    state = f"s3://{BUCKET}?region={BUCKET_REGION}" if store == "s3" else (folder / "state").as_uri()
+    state = S3_STATE if store == "s3" else (folder / "state").as_uri()
     checkout, costs, sandbox = folder / "repository", {}, Sandbox(folder)
     contender = CONTENDERS[name](checkout, [Cluster(each) for each in range(clusters)], state)
     try:
         sandbox.up()
-        environ = _as_in_ci(sandbox.environ(os.environ)) | contender.variables
-        _make_the_bucket(environ)
+        environ = checkouts.environ_of(sandbox) | contender.variables
+        checkouts.client("s3", environ).create_bucket(Bucket=BUCKET)
         for row, command in contender.commands.items():
-            checkout = shutil.copytree(checkout, folder / row, ignore=_NOT_COMMITTED)
+            checkout = checkouts.fresh(checkout, folder / row)
             costs[row] = measure(command, checkout, environ)
-            click.echo(f"{name}, {row}: {_cell(costs[row])}, load {costs[row].load:.1f}", err=True)
+            click.echo(f"{name}, {row}: {costs[row]}, load {costs[row].load:.1f}", err=True)
     finally:
         sandbox.down()
     return costs
 
 
-def _as_in_ci(environ: Mapping[str, str]) -> dict[str, str]:
-    """The emulator is AWS, and nothing else is the sandbox's."""
-    return {name: value for name, value in environ.items() if not name.startswith(("PULUMI_", "STACKS_SAND"))}
-
-
-def _make_the_bucket(environ: Mapping[str, str]) -> None:
-    Session().create_client(
-        "s3",
-        BUCKET_REGION,
-        endpoint_url=environ["AWS_ENDPOINT_URL"],
-        aws_access_key_id=environ["AWS_ACCESS_KEY_ID"],
-        aws_secret_access_key=environ["AWS_SECRET_ACCESS_KEY"],
-    ).create_bucket(Bucket=BUCKET)
-
-
-def _cell(cost: Cost) -> str:
-    return f"{cost.wall:.1f} s, {cost.cpu:.1f} CPU s, {cost.memory >> 20} MiB"
-
-
 def _table(clusters: int, costs: Mapping[str, Mapping[str, Cost]]) -> str:
     lines = [[f"{clusters} clusters", *costs], ["---"] * (1 + len(costs))]
     for row, title in ROWS.items():
-        cells = {name: _cell(each[row]) for name, each in costs.items()}
+        cells = {name: str(each[row]) for name, each in costs.items()}
         for peer in cells.keys() - {"stacks"} if "stacks" in costs else ():
             cells[peer] += f": {costs[peer][row].wall / costs['stacks'][row].wall:.1f}x"
         lines.append([title, *cells.values()])

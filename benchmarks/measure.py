@@ -26,6 +26,9 @@ class Cost:
     load: float
     """The machine's load average over the command's last minute."""
 
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s, {self.cpu:.1f} CPU s, {self.memory >> 20} MiB"
+
 
 def measure(command: Sequence[str | Path], cwd: Path, environ: Mapping[str, str]) -> Cost:
     """Linux only."""

@@ -21,7 +21,9 @@ CHAIN = {"network": None, "identity": "network", "settings": "identity"}
 """Each cluster's modules, with the one whose output each reads."""
 REGIONS = ("us-west-2", "eu-west-1", "ap-southeast-2", "us-east-2", "eu-central-1", "ca-central-1")
 BUCKET, BUCKET_REGION = "state", "us-east-1"
-PARALLEL = "4"
+S3_STATE = f"s3://{BUCKET}?region={BUCKET_REGION}"
+PROJECT, ROLE, PARALLEL = "bench", "deploy", "4"
+PASSPHRASE = {"PULUMI_CONFIG_PASSPHRASE": "bench"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,21 @@ class Cluster:
         return f"cluster-{self.number}"
 
     @property
+    def region(self) -> str:
+        return REGIONS[self.number % len(REGIONS)]
+
+    @property
+    def account(self) -> str:
+        return str(10**11 + self.number)
+
+    @property
+    def role(self) -> str:
+        return f"arn:aws:iam::{self.account}:role/{ROLE}"
+
+    @property
     def providers(self) -> dict[str, dict[str, Any]]:
-        login = {"assume_role": {"role_arn": f"arn:aws:iam::{10**11 + self.number}:role/deploy"}}
-        region = REGIONS[self.number % len(REGIONS)]
-        return {"aws": {"region": region, **login}, "aws.global": {"region": "us-east-1", **login}}
+        login = {"assume_role": {"role_arn": self.role}}
+        return {"aws": {"region": self.region, **login}, "aws.global": {"region": "us-east-1", **login}}
 
 
 @dataclass(frozen=True)
@@ -58,17 +71,26 @@ def stacks_project(folder: Path, clusters: Sequence[Cluster], state: str) -> Con
         }
         for name, upstream in CHAIN.items()
     }
+    settings = {each.name: {"providers": each.providers} for each in clusters}
+    write_stacks_file(folder, state, settings, modules=modules)
+    up, drift = map(stacks_command, ("up", "drift"))
+    return Contender(PASSPHRASE, {"first": up, "drift": drift, "unchanged": up})
+
+
+def write_stacks_file(folder: Path, state: str, clusters: dict[str, Any], **defaults: Any) -> None:
     document = {
         "version": 1,
-        "project": "bench",
+        "project": PROJECT,
         "state": state,
         "toolchain": {"providers": "conda-forge"},
-        "defaults": {"approvePlan": "auto", "modules": modules},
-        "clusters": {each.name: {"providers": each.providers} for each in clusters},
+        "defaults": {"approvePlan": "auto", **defaults},
+        "clusters": clusters,
     }
     (folder / "stacks.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(document))))
-    up, drift = ([sys.executable, "-m", "stacks", each, "--parallel", PARALLEL] for each in ("up", "drift"))
-    return Contender({"PULUMI_CONFIG_PASSPHRASE": "bench"}, {"first": up, "drift": drift, "unchanged": up})
+
+
+def stacks_command(name: str) -> list[str]:
+    return [sys.executable, "-m", "stacks", name, "--parallel", PARALLEL]
 
 
 def plain_roots(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
@@ -79,18 +101,18 @@ def plain_roots(folder: Path, clusters: Sequence[Cluster], state: str) -> Conten
             for name, upstream in CHAIN.items()
         }
         calls["settings"]["providers"] = {key: key for key in cluster.providers}
-        root = {**_root(cluster.providers, state, cluster.name), "module": calls}
+        root = {**root_blocks(cluster.providers, state, cluster.name), "module": calls}
         (folder / cluster.name).mkdir()
         (folder / cluster.name / "main.tf.json").write_text(json.dumps(root))
-
-    def in_every_root(*arguments: str) -> list[str]:
-        tofu = shlex.join([str(require(TOFU)), "-chdir={}"])
-        script = shlex.quote(f"{tofu} init -input=false && {tofu} {shlex.join(arguments)}")
-        return ["sh", "-c", f"ls -d cluster-* | xargs -P {PARALLEL} -I {{}} sh -c {script}"]
-
     apply, plan = in_every_root("apply", "-auto-approve"), in_every_root("plan", "-detailed-exitcode")
     variables = {"TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
     return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
+
+
+def in_every_root(*arguments: str) -> list[str]:
+    tofu = shlex.join([str(require(TOFU)), "-chdir={}"])
+    script = shlex.quote(f"{tofu} init -input=false && {tofu} {shlex.join(arguments)}")
+    return ["sh", "-c", f"ls -d cluster-* | xargs -P {PARALLEL} -I {{}} sh -c {script}"]
 
 
 def terragrunt_tree(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
@@ -117,7 +139,7 @@ def _inputs(name: str, upstream: str | None, reference: str) -> dict[str, Any]:
     return {"name": name} | ({"upstream_id": reference % upstream} if upstream else {})
 
 
-def _root(settings: dict[str, dict[str, Any]], state: str, key: str) -> dict[str, Any]:
+def root_blocks(settings: dict[str, dict[str, Any]], state: str, key: str) -> dict[str, Any]:
     """The provider and backend blocks."""
     blocks = [each | ({"alias": "global"} if "." in name else {}) for name, each in settings.items()]
     s3 = {"bucket": BUCKET, "key": key, "region": BUCKET_REGION, "use_lockfile": True, "use_path_style": True}
@@ -129,6 +151,7 @@ def _root(settings: dict[str, dict[str, Any]], state: str, key: str) -> dict[str
 def _unit(cluster: Cluster, module: str, state: str) -> str:
     upstream = CHAIN[module]
     settings = cluster.providers if module == "settings" else {"aws": cluster.providers["aws"]}
+    blocks = root_blocks(settings, state, f"{cluster.name}/{module}")
     dependency = f'dependency "upstream" {{ config_path = "../{upstream}" }}' if upstream else ""
     return f"""
         terraform {{ source = "../../modules/{module}" }}
@@ -136,7 +159,7 @@ def _unit(cluster: Cluster, module: str, state: str) -> str:
           path              = "root.tf.json"
           if_exists         = "overwrite"
           disable_signature = true
-          contents          = jsonencode({json.dumps(_root(settings, state, f"{cluster.name}/{module}"))})
+          contents          = jsonencode({json.dumps(blocks)})
         }}
         {dependency}
         inputs = {{
