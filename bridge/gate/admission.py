@@ -61,10 +61,12 @@ class Admitted:
             if not record or record.unfinished or record.released or Unsaved.left_by(runner):
                 return False
             try:
-                state = module.state = runner.saved_state() or runner.state()
+                state = module.state = (runner.saved_state() if spec.in_store else None) or runner.state()
             except (Damaged, TofuError):
                 return False
             if runner.place.runs_remotely:  # Its workspace there has variables too.
+                return False
+            if not spec.in_store and state.digest != module.result.state_digest:
                 return False
             versions = {each[:2] for each in module._versions_seen()}
             same_side = record.world.sandbox == (SANDBOX_VARIABLE in call.environ)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from bridge.plugin.call import Call
-from bridge.terraform import closure
+from bridge.terraform import closure, sources
 from bridge.terraform.commits import Commit
 from bridge.terraform.configuration import CALL
 from bridge.terraform.downloads import PACKAGE
@@ -95,26 +95,43 @@ class _Tree:
         folders = sorted(set(self._folders.values()))
         local = [each for each in folders if not each.startswith(f"{DATA}/")]
         in_place = [] if spec.location and not spec.root else local
-        names = (
-            posixpath.normpath(posixpath.join(spec.source if spec.root else ".", each)) for each in local
-        )
+        names = map(self._name_of, local)
         providers = self.interface()["providers"].values()
         described = {
             "folders": sorted(each for each in names if spec.is_local and not each.startswith("/")),
-            "opening": closure.opening(map(found, folders), providers),
+            "opening": self._moving_source() or closure.opening(map(found, folders), providers),
             **closure.habits(
                 [found(each) for each in in_place],
                 [found(e) for e in folders if e not in in_place],
                 providers,
             ),
         }
-        if any((self._manifest.data_dir / "modules" / key).is_symlink() for key in self._folders if key):
-            described["opening"] = "it calls a module by an absolute path"
-        if any(self._is_by_a_range(key) for key in self._folders if key != self._top):
-            described["opening"] = "it calls a registry module by a range of versions"
         if not (spec.is_local or spec.root):
             described |= {"dir": self._folders[CALL], "version": self._manifest.read()[CALL].get("Version")}
         return described
+
+    def _name_of(self, folder: str) -> str:
+        """A local folder's path from the project's."""
+        return posixpath.normpath(posixpath.join(self._spec.source if self._spec.root else ".", folder))
+
+    def _moving_source(self) -> str:
+        """Why its configuration may change while its own folders and commits stay the same."""
+        downloads = [self._manifest.data_dir / "modules" / key for key in self._folders if key]
+        downloads += [self._runner.downloads.package.data_dir / "modules" / CALL] * self._spec.root
+        calls = self._folders.keys() - {self._top}
+        if any(each.is_symlink() for each in downloads):
+            return "tofu links to a module by its absolute path"
+        if any(map(self._is_by_a_range, calls)):
+            return "it calls a registry module by a range of versions"
+        return "it calls a module through a link" * any(map(self._is_through_a_link, calls))
+
+    def _is_through_a_link(self, key: str) -> bool:
+        folder, source = self._folders[key], self._manifest.read()[key]["Source"]
+        if not self._spec.is_local or folder.startswith(f"{DATA}/"):
+            return False
+        as_written = posixpath.normpath(f"{self._folders[key.rpartition('.')[0]]}/{source}")
+        named = sources.on_disk(self._runner.call.project_dir, self._spec, self._name_of(folder))
+        return folder != as_written or named.resolve() != self._runner.place.found(folder).resolve()
 
     def _is_by_a_range(self, key: str) -> bool:
         caller, _, name = key.rpartition(".")

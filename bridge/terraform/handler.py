@@ -319,6 +319,7 @@ def _result(module: Writing) -> Result:
         providers=module.runner.providers_in_use,
         lineage=state.lineage,
         serial=state.serial,
+        state_digest=None if module.spec.in_store else state.digest,
         resources=len(state.addresses),
         written_files=_written_files(module),
         world=module.world.model_dump_json(),

@@ -54,7 +54,7 @@ def _located(project_dir: Path, spec: Spec) -> Spec:
     folder = Path(spec.source)
     if not (spec.is_local or folder.is_absolute()):
         return spec
-    _check_folder(project_dir / folder, spec)
+    check_folder(project_dir / folder, spec)
     inside = folder.relative_to(project_dir) if folder.is_relative_to(project_dir) else folder
     location = str(inside) if folder.is_absolute() else None
     return replace(spec, source=sources.portable_name(spec.source), location=location)
@@ -96,7 +96,7 @@ def _plain_values(spec: Spec) -> dict[str, Any]:
     }
 
 
-def _check_folder(folder: Path, spec: Spec) -> None:
+def check_folder(folder: Path, spec: Spec) -> None:
     if not folder.is_dir():
         raise BridgeError(f'its source "{spec.source}" is not a folder.')
     if not sources.configuration_in(folder):

@@ -134,6 +134,8 @@ class Result:
     """An `Outline`, as JSON."""
     own_values: Secret | None = None
     """Of a root: the digest of those with which it was planned."""
+    state_digest: Secret | None = None
+    """Of a state outside the store, which others write too, and not always with a new serial."""
 
     @classmethod
     def from_outputs(cls, stored: Mapping[str, Any]) -> Self:
@@ -146,6 +148,7 @@ class Result:
             outline=stored.get("outline", "{}"),
             written_files=json.loads(stored.get("writtenFiles", "[]")),
             own_values=stored.get("ownValues"),
+            state_digest=stored.get("stateDigest"),
             **decode(stored.get("applied", {})),
         )
 
@@ -164,6 +167,7 @@ class Result:
             "outline": self.outline,
             "writtenFiles": json.dumps(self.written_files),
             **({"ownValues": self.own_values} if self.own_values else {}),
+            **({"stateDigest": self.state_digest} if self.state_digest else {}),
         }
 
 

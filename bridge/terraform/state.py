@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
 from bridge.errors import Refused
+from bridge.values import Secret
 
 _ROOT_PROVIDER = re.compile(r'provider\["[^"]*/([^"/]+)"\](\.[\w-]+)?')
 
@@ -54,6 +56,12 @@ class State:
     @property
     def lineage(self) -> str:
         return str(self.document.get("lineage", ""))
+
+    @property
+    def digest(self) -> Secret:
+        """Of its resources and outputs. A secret, since a password could be tried against it."""
+        content = [self.document.get(each) for each in ("resources", "outputs")]
+        return Secret(sha256(json.dumps(content, sort_keys=True).encode()).hexdigest())
 
     @property
     def serial(self) -> int:

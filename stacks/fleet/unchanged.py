@@ -19,8 +19,8 @@ from bridge.gate import forward, sealing
 from bridge.gate.admission import Admitted
 from bridge.plugin.call import Call
 from bridge.settings import as_mapping
-from bridge.terraform import closure, doubts, encryption
-from bridge.terraform.inputs import local_files
+from bridge.terraform import closure, doubts, encryption, sources
+from bridge.terraform.inputs import check_folder, local_files
 from bridge.terraform.spec import Spec, pinned
 from bridge.terraform.state import State
 from components.catalog.selection import enabled_addons
@@ -209,6 +209,8 @@ class Footprint:
                 module.stored(),
             )
             spec = pinned(Spec.from_inputs(old.inputs), old)
+            if spec.root and spec.is_local:
+                check_folder(sources.on_disk(stack.project_dir, spec, spec.source), spec)
             if reason := doubts.reason_to_plan(call, spec, old):
                 raise _Doubt(f"{label} must be planned, because {reason}.")
             if not Admitted.is_at_rest(call, spec, old):

@@ -1,6 +1,7 @@
 """A root under us and under plain tofu."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from bridge.errors import Refused
 from bridge.terraform import closure
 from bridge.terraform.eject import eject
+from bridge.terraform.inputs import local_files
 from bridge.terraform.spec import Spec
 from bridge.values import UNKNOWN, Secret
 from tests.parity.harness import Plain, agreed, commit, tree
@@ -144,8 +146,37 @@ def test_it_is_planned_only_if_something_that_it_can_see_has_changed(project, mo
         assert agreed(module, **LIVE)
         file.unlink()
     assert not module.differs(**LIVE)
-    Plain(module).apply(**LIVE, vars={"size": 4})
+    state = project.path / "live/prod/terraform.tfstate"
+    state.write_text(state.read_text().replace('"value":0', '"value":9'))  # Its serial stays.
     assert agreed(module, **LIVE)
+
+
+@pytest.mark.parametrize("root", [True, False])
+@pytest.mark.parametrize(
+    ("link", "target"), [("live/prod", "../../infra/prod"), ("live/app", "../../infra/app")]
+)
+def test_a_module_behind_a_link_is_never_taken_for_unchanged(project, module, root, link, target):
+    for base in ("../infra", "live"):
+        project.write(f"{base}/prod/main.tf", 'module "app" { source = "../app" }')
+        project.write(f"{base}/app/main.tf", 'resource "terraform_data" "this" { input = 1 }')
+    shutil.rmtree(project.path / link)
+    (project.path / link).symlink_to(target)
+    settings = NEW if root else {"source": "./live/prod"}
+    module.up(**settings)
+    project.write("../infra/app/main.tf", 'resource "terraform_data" "this" { input = 2 }')
+
+    applied = Spec.from_inputs(module.stored.inputs)
+    assert closure.doubt(applied, {}) or local_files(project.path, applied).digest != applied.files_digest
+    assert module.differs(**settings)
+
+
+def test_a_folder_that_is_named_by_a_url_may_be_edited(project, module):
+    file = project.write("../infra/main.tf", 'resource "terraform_data" "this" { input = 1 }')
+    settings = NEW | {"source": file.parent.resolve().as_uri(), "backend": {"local": {"path": "own"}}}
+    module.up(**settings)
+    file.write_text('resource "terraform_data" "this" { input = 2 }')
+
+    assert module.differs(**settings)
 
 
 @pytest.mark.parametrize(("version", "is_proven"), [("= 6.6.0", True), ("~> 6.0", False), (None, False)])

@@ -239,6 +239,9 @@ def test_a_root_and_a_backend_of_its_own_are_skipped_while_their_states_are_as_a
 
     assert SKIPPED in project.run("up", "-v").stderr
     assert "live must be planned" in verdict(project, TF_VAR_token="rotated")
+    selected = project.write("live/.terraform/environment", "other")
+    assert 'the workspace "other" is selected' in verdict(project)
+    selected.unlink()
     edit(project, "pet.tfstate", r'"serial": ?\d+', '"serial": 99')
     assert verdict(project) == "not skipped: the state of pet may have changed."
     project.run("up")
