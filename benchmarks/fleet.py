@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks import checkouts
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, measure, median
 from benchmarks.projects import BUCKET, CONTENDERS, S3_STATE, Cluster
 from stacks.sandbox import Sandbox
 
@@ -20,8 +20,13 @@ ROWS = {
 }
 
 
-def costs_of(name: str, clusters: int, store: str, folder: Path) -> dict[str, Cost]:
+def costs_of(name: str, clusters: int, store: str) -> dict[str, Cost]:
     """On an emulator of its own, so that no contender lists another's resources."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return _costs_in(Path(scratch), name, clusters, store)
+
+
+def _costs_in(folder: Path, name: str, clusters: int, store: str) -> dict[str, Cost]:
     state = S3_STATE if store == "s3" else (folder / "state").as_uri()
     checkout, costs, sandbox = folder / "repository", {}, Sandbox(folder)
     contender = CONTENDERS[name](checkout, [Cluster(each) for each in range(clusters)], state)
@@ -32,7 +37,7 @@ def costs_of(name: str, clusters: int, store: str, folder: Path) -> dict[str, Co
         for row, command in contender.commands.items():
             checkout = checkouts.fresh(checkout, folder / row)
             costs[row] = measure(command, checkout, environ)
-            click.echo(f"{name}, {row}: {costs[row]}, load {costs[row].load:.1f}", err=True)
+            click.echo(f"{name}, {clusters}, {row}: {costs[row]}, load {costs[row].load:.1f}", err=True)
     finally:
         sandbox.down()
     return costs
@@ -54,12 +59,13 @@ def _table(clusters: int, costs: Mapping[str, Mapping[str, Cost]]) -> str:
     "--only", type=click.Choice([*CONTENDERS]), multiple=True, default=[*CONTENDERS], help="May be repeated."
 )
 @click.option("--store", type=click.Choice(["s3", "file"]), default="s3", help="Where all states are.")
-def main(clusters: tuple[int, ...], only: tuple[str, ...], store: str) -> None:
+@click.option("--runs", type=click.IntRange(1), default=1, help="The table has the median.")
+def main(clusters: tuple[int, ...], only: tuple[str, ...], store: str, runs: int) -> None:
+    for name in only:
+        costs_of(name, 1, store)  # Installs tools and fills caches, so that no timed run does.
     for count in clusters:
-        costs = {}
-        for name in only:
-            with tempfile.TemporaryDirectory() as scratch:
-                costs[name] = costs_of(name, count, store, Path(scratch))
+        rounds = [{name: costs_of(name, count, store) for name in only} for _ in range(runs)]
+        costs = {name: {row: median(each[name][row] for each in rounds) for row in ROWS} for name in only}
         click.echo(f"\n{_table(count, costs)}\n")
     usage = measure([sys.executable, "-m", "stacks", "--help"], Path.cwd(), os.environ)
     click.echo(f"`stacks --help`: {usage.wall:.2f} s, {usage.cpu:.2f} CPU s")

@@ -6,7 +6,7 @@ import resource
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,12 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.wall:.1f} s, {self.cpu:.1f} CPU s, {self.memory >> 20} MiB"
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    """The run that took the middle time."""
+    by_time = sorted(costs, key=lambda each: each.wall)
+    return by_time[len(by_time) // 2]
 
 
 def measure(command: Sequence[str | Path], cwd: Path, environ: Mapping[str, str]) -> Cost:
