@@ -172,7 +172,7 @@ def test_the_buckets_own_region_beats_the_profiles(tmp_path):
     [
         ({"secretsProvider": "alias/state"}, {}, "Give a URL, such as awskms://"),
         ({"secretsProvider": "awskms://alias/typo"}, {}, "alias/typo"),
-        ({"url": "s3://no-such-bucket"}, {}, "cannot read the state in s3://no-such-bucket"),
+        ({"url": "s3://no-such-bucket"}, {}, "cannot read s3://no-such-bucket/"),
         ({}, {"AWS_PROFILE": "taem"}, 'no AWS profile "taem". Did you mean "team"'),
     ],
 )
