@@ -123,6 +123,8 @@ def terragrunt_tree(folder: Path, clusters: Sequence[Cluster], state: str) -> Co
             unit.mkdir(parents=True)
             (unit / "terragrunt.hcl").write_text(_unit(cluster, name, state))
     run_all = [str(install(TERRAGRUNT) / "bin/terragrunt"), "run", "--all", "--non-interactive"]
+    # Parallel inits race to link the mirror's provider into that cache, and fail now and then.
+    run_all.append("--no-auto-provider-cache-dir")
     apply, plan = ([*run_all, "--parallelism", PARALLEL, each] for each in ("apply", "plan"))
     variables = {"TG_TF_PATH": str(require(TOFU)), "TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
     return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
