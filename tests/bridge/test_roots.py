@@ -168,12 +168,11 @@ def test_a_state_that_terragrunt_made_is_adopted_from_a_remote_source(project, m
 
 @pytest.mark.usefixtures("pool")
 def test_a_root_is_not_applied_with_credentials_that_find_nothing_of_it(project, module, emulator):
-    own_store = {"STACKS_STATE_DIR": str(project.path / "state")}
-    project.environ |= emulator.environ | own_store
+    project.environ |= emulator.environ
     project.write("m/main.tf", 'resource "aws_iam_group" "this" { name = "in-one-account" }')
     module.up(root=True, allow_empty_state=True)
     state = (project.path / "m/terraform.tfstate").read_text()
-    project.environ |= emulator.sandbox.variables("999999999999") | own_store
+    project.environ |= emulator.environ_in("999999999999")
     with pytest.raises(Refused, match=r"in the AWS account \d+, but this run reaches 999999999999"):
         Module(project, "elsewhere").up(root=True)
     assert (project.path / "m/terraform.tfstate").read_text() == state

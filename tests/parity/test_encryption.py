@@ -86,10 +86,7 @@ def test_a_clear_state_is_encrypted_once_tf_encryption_asks_for_it(project, modu
 
 
 def test_the_way_in_to_another_key_and_out_again(project, module, emulator, tmp_path):
-    project.environ |= emulator.environ | {
-        "PHRASE": PHRASE,
-        "STACKS_STATE_DIR": str(project.path / ".stacks/state"),
-    }
+    project.environ |= emulator.environ | {"PHRASE": PHRASE}
     kms = "awskms://" + emulator.client("kms").create_key()["KeyMetadata"]["Arn"]
     project.write("m/main.tf", THING)
     module.up(vars={"size": 2})

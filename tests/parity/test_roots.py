@@ -248,7 +248,7 @@ def test_a_linked_folder_keeps_its_own_name(project, module):
 
 @pytest.mark.long
 def test_its_account_is_checked_with_no_trace_in_its_state(project, module, emulator):
-    project.environ |= emulator.environ | {"STACKS_STATE_DIR": str(project.path / ".stacks/state")}
+    project.environ |= emulator.environ
     text = (
         'provider "aws" {}\nresource "aws_iam_group" "this" { name = "g${length(fileset(".", "*.json"))}" }'
     )

@@ -72,7 +72,13 @@ class Emulator:
 
     @property
     def environ(self) -> dict[str, str]:
-        return self.sandbox.environ(os.environ)
+        return self.environ_in(None)
+
+    def environ_in(self, account: str | None) -> dict[str, str]:
+        """Without the sandbox's state store, where one test would find the records of another."""
+        environ = self.sandbox.environ(os.environ, account)
+        del environ["PULUMI_BACKEND_URL"]
+        return environ
 
     def client(self, service: str, region: str = "us-west-2", account: str | None = None) -> Any:
         """A botocore client with the credentials of that account."""
