@@ -82,9 +82,12 @@ def plans_nothing(output: str) -> bool:
     """Whether a plan's output shows, beyond doubt, that no resource and no output would change."""
     by_type = {message.get("type"): message for message in _messages(output)}
     outputs = by_type.get("outputs", {}).get("outputs", {}).values()
+    # Providers often fill in an attribute. What they find gone is forgotten, which tofu calls no change.
+    drift = (each["change"] for each in _messages(output) if each.get("type") == "resource_drift")
     return (
         "change_summary" in by_type
-        and not by_type.keys() & {"planned_change", "resource_drift"}
+        and "planned_change" not in by_type
+        and all(each["action"] == "update" for each in drift)
         and all(each["action"] == "noop" for each in outputs)
     )
 
