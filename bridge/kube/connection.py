@@ -1,13 +1,14 @@
 """How to reach a cluster, as an ordinary input: never a token, and never the ambient context."""
 
-from __future__ import annotations  # The plugin reads a connection too, and has not loaded Pulumi's SDK.
+from __future__ import annotations  # Handlers read a connection too, and do not load Pulumi's SDK.
 
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pulumi
+if TYPE_CHECKING:
+    import pulumi
 
 EXEC_API_VERSION = "client.authentication.k8s.io/v1beta1"
 
@@ -28,6 +29,8 @@ class Connection:
 
     def kubernetes_provider(self) -> dict[str, Any]:
         """Settings for Terraform's `kubernetes` provider."""
+        import pulumi
+
         settings: dict[str, Any] = {"proxy_url": self.proxy_url} if self.proxy_url else {}
         if self.ca_data is not None:
             settings["cluster_ca_certificate"] = pulumi.Output.from_input(self.ca_data).apply(_pem)

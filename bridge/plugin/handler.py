@@ -24,6 +24,11 @@ class Stored:
     inputs: Properties
     outputs: Properties
 
+    @property
+    def survivors(self) -> list[str]:
+        """Fingerprints of the drift that outlived its last repair."""
+        return list(self.outputs.get("survivors", ()))
+
 
 class PartialFailure(BridgeError):
     """An apply failed after it may have made something: Pulumi keeps the resource, and retries it."""

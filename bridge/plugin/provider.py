@@ -17,28 +17,14 @@ from bridge.errors import BridgeError, Refused
 from bridge.gate import sealing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Stored
+from bridge.plugin.kinds import MODULE, kind_of, new_handler
 from bridge.plugin.wire import from_struct, to_struct
 from bridge.run import Event
 from bridge.values import Secret, reveal
 
-MODULE = "TerraformModule"
 ONLY_ADOPTING = "only existing states are being recorded."
 Listener = Callable[[str, Event], None]
 """Takes a resource's URN, and what it has to say."""
-
-
-def new_handler(kind: str) -> Handler:
-    if kind == MODULE:
-        from bridge.terraform.handler import ModuleHandler
-
-        return ModuleHandler()
-    from bridge.kube.handlers import HANDLERS
-
-    return HANDLERS[kind]
-
-
-def kind_of(urn: str) -> str:
-    return urn.split("::")[2].rpartition(":")[2]
 
 
 class Provider(provider_pb2_grpc.ResourceProviderServicer):
@@ -114,7 +100,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
     def Read(self, request: Any, context: Any) -> Any:
         with self._serve(request, context, "refreshing") as (handler, call):
             old = Stored(from_struct(request.inputs), from_struct(request.properties))
-            call.survivors = old.outputs.get("survivors", ())
+            call.survivors = old.survivors
             outputs = handler.read(call, old)
             return provider_pb2.ReadResponse(
                 id=request.id, properties=to_struct(outputs), inputs=request.inputs

@@ -1,5 +1,6 @@
 """What Pulumi has recorded of a stack, and how to mend that record after a run was cut short."""
 
+import json
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from typing import Any, Self
 from bridge.gate.sealing import KEY_SETTING
 from bridge.plugin.call import name_in
 from bridge.plugin.handler import PACKAGE, Stored, type_token
-from bridge.plugin.wire import from_plain
+from bridge.plugin.wire import SECRET_SIGNATURE, from_plain
 from bridge.values import decode, reveal
 
 MODULE = type_token("TerraformModule")
@@ -49,7 +50,7 @@ class Resource:
         return decode(self.record.get("outputs", {}).get(name, "null"))
 
     def stored(self) -> Stored:
-        """Needs a checkpoint that was read with its secrets."""
+        """Needs a checkpoint that was read with its secrets, if it has any."""
         return Stored(from_plain(self.record.get("inputs", {})), from_plain(self.record.get("outputs", {})))
 
     @property
@@ -78,6 +79,16 @@ class Checkpoint:
     def resources(self) -> list[Resource]:
         """Ours, in the order of their dependencies, with those that a killed run was creating."""
         return [Resource(each) for each in (*self._recorded, *self._creating) if _is_served_by_us(each)]
+
+    @property
+    def made(self) -> list[Resource]:
+        """Without those that a killed run was creating."""
+        return [Resource(each) for each in self._recorded if _is_served_by_us(each)]
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether any of our resources can be read only once Pulumi has decrypted it."""
+        return any(SECRET_SIGNATURE in json.dumps(each.record) for each in self.resources)
 
     @property
     def half_made_modules(self) -> set[str]:

@@ -46,9 +46,12 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
     }
     if not checkpoint.resources and not watched:
         return Outcome("skipped", message="it is not deployed.", warnings=list(operation.warnings))
-    # For all else it is what was applied, so only the refresh matters.
-    program = operation.program({}) if watched else lambda: None
-    operation.run(lambda run: operation.stack.preview(program, run, operation.listen, refresh=True))
+    if watched:
+        program = operation.program({})
+        operation.run(lambda run: operation.stack.preview(program, run, operation.listen, refresh=True))
+    else:  # For all else it is what was applied, so the program does not matter.
+        readable = operation.stack.checkpoint(with_secrets=True) if checkpoint.has_secrets else checkpoint
+        operation.look_for_drift(readable.made)
     for name in watched & operation.plan.deferred.keys():
         operation.errors[name] = f"it cannot be checked: {operation.plan.deferred[name].text}"
     if operation.errors:

@@ -11,7 +11,9 @@ from urllib.parse import urlsplit
 
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.call import STOPPED, Call
-from bridge.run import Event, RunFolder
+from bridge.plugin.handler import Handler, Stored
+from bridge.plugin.kinds import kind_of, new_handler
+from bridge.run import RUN_DIR_VARIABLE, Event, RunFolder
 from bridge.toolchain import TOFU, require
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
@@ -24,6 +26,8 @@ from stacks.program.site import SandboxRepositories, Site
 
 _PLANS_AT_A_TIME = 4
 _CUT_SHORT = "Pulumi or its plugin ended before this had finished. Run the command again."
+
+_Question = Callable[[Handler], Callable[[Call, Stored], object]]
 
 
 class Operation:
@@ -156,15 +160,22 @@ class Operation:
             )
 
     def plan_deletes(self, resources: Sequence[Resource]) -> None:
-        """Pulumi's preview never calls Delete, so ask the handlers."""
-        from bridge.plugin.provider import kind_of, new_handler
+        """Pulumi's preview never calls Delete."""
+        self._ask("planning", lambda handler: handler.delete, resources[::-1])
 
-        def plan(resource: Resource) -> None:
-            stack = self.stack
-            call = Call(resource.urn, stack.project_dir, stack.environ, listen, preview=True, memo=memo)
-            call.options = self.options
-            with suppress(BridgeError), call.reported("planning"):  # `listen` has the error.
-                new_handler(kind_of(resource.urn)).delete(call, resource.stored())
+    def look_for_drift(self, resources: Sequence[Resource]) -> None:
+        """The calls that a refresh makes, without the cost of starting Pulumi and its plugin."""
+        self._ask("refreshing", lambda handler: handler.read, resources)
+
+    def _ask(self, doing: str, question: _Question, resources: Sequence[Resource]) -> None:
+        """Of each resource's handler, in a call that cannot write."""
+
+        def ask(resource: Resource) -> None:
+            stored = resource.stored()
+            call = Call(resource.urn, self.stack.project_dir, environ, listen, preview=True, memo=memo)
+            call.options, call.survivors = self.options, stored.survivors
+            with suppress(BridgeError), call.reported(doing):  # `listen` has the error.
+                question(handlers[kind_of(resource.urn)])(call, stored)
 
         def listen(event: Event) -> None:
             with one_at_a_time:
@@ -172,8 +183,10 @@ class Operation:
 
         memo: dict[object, Any] = {}
         one_at_a_time = threading.RLock()
-        with ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:
-            list(pool.map(plan, reversed(resources)))
+        handlers = {kind: new_handler(kind) for kind in {kind_of(each.urn) for each in resources}}
+        with self.session.run_folder(self.options) as run, ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:
+            environ = {**self.stack.environ, RUN_DIR_VARIABLE: str(run.path)}
+            list(pool.map(ask, resources))
 
     def warn_of_strays(self, survey: Survey, checkpoint: Checkpoint, expected: Collection[str] = ()) -> None:
         for text in survey.unaccounted(checkpoint, expected).values():
