@@ -4,6 +4,9 @@ import os
 import tempfile
 from pathlib import Path
 
+_LONGEST_TEMP_DIR = 50
+"""A socket's whole path has room for about 100 bytes."""
+
 
 def private_dir(path: Path) -> Path:
     """The folder, made for this user alone along with any missing parent."""
@@ -11,6 +14,12 @@ def private_dir(path: Path) -> Path:
         private_dir(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def socket_dir(prefix: str) -> Path:
+    """A new temporary folder for this user alone."""
+    parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_DIR else "/tmp"
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
 
 
 def write_atomically(path: Path, content: bytes, *, mode: int = 0o600, durable: bool = False) -> None:

@@ -4,8 +4,10 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NoReturn
 
 import grpc
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, provider_pb2_grpc
@@ -26,8 +28,7 @@ def serve(provider: Provider) -> tuple[grpc.Server, int]:
     return server, port
 
 
-def main() -> None:
-    engine = os.getppid()
+def main(is_wanted: Callable[[], bool]) -> NoReturn:
     dismissed = threading.Event()
     # Ctrl-C does not reach a plugin. From 3.172 the engine sends this when it is done, and waits 5 s.
     signal.signal(signal.SIGINT, lambda *_: dismissed.set())
@@ -39,7 +40,7 @@ def main() -> None:
     provider = Provider(_project_dir(), with_scripts_on_path(own), listener)
     server, port = serve(provider)
     print(port, flush=True)
-    while os.getppid() == engine:
+    while is_wanted():
         if dismissed.wait(0.2):
             server.stop(grace=threading.TIMEOUT_MAX / 2).wait()  # What is in flight finishes.
             os._exit(0)

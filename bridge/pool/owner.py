@@ -7,17 +7,15 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from bridge.files import socket_dir
+
 SOCKET_VARIABLE = "STACKS_POOL_SOCKET"
 SWITCH_VARIABLE = "STACKS_PROVIDER_POOL"
-
-_LONGEST_TEMP_DIR = 50
-"""A socket's whole path has room for about 100 bytes."""
 
 
 @contextmanager
@@ -26,8 +24,7 @@ def serving(size: int, *, enabled: bool = True) -> Iterator[dict[str, str]]:
     if not enabled or os.environ.get(SWITCH_VARIABLE, "").lower() in ("0", "false", "no", "off"):
         yield {SOCKET_VARIABLE: ""}
         return
-    parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP_DIR else "/tmp"
-    folder = Path(tempfile.mkdtemp(prefix="stacks-pool-", dir=parent))
+    folder = socket_dir("stacks-pool-")
     lifeline, ours = os.pipe()
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(folder / "pool"))

@@ -16,6 +16,7 @@ import yaml
 from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import name_in
+from bridge.plugin.fork_server import ForkServer
 from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder
 from bridge.terraform.blobs import Blobs
 from bridge.terraform.store import STATE_DIR_VARIABLE, STORE_VARIABLE, StateStore
@@ -38,9 +39,10 @@ class ClusterStack:
         store: StateStore,
         environ: Mapping[str, str],
         home: Path,
+        forks: ForkServer,
     ) -> None:
         """`home` is for working files, which no other project shares."""
-        self._home = home
+        self._home, self._forks = home, forks
         self.project, self.name, self.project_dir, self.store = project, name, project_dir, store
         self.environ = {**environ, PROJECT_DIR_VARIABLE: str(project_dir)}
         """What the provider plugin, tofu and hooks get."""
@@ -121,7 +123,7 @@ class ClusterStack:
             cli, name = self._scratch_backend(run.path / "scratch"), self.name
         if provider := self._provider_to_move_to(checkpoint):
             listener(Event(kind="warning", module="", text=f"`up` will encrypt its secrets with {provider}."))
-        _open(_following(cli, run, listener), name).preview(
+        _open(self._following(cli, run, listener), name).preview(
             program=program, refresh=refresh or None, on_event=note_step
         )
         return steps
@@ -264,7 +266,7 @@ class ClusterStack:
             self._recover(listener)
         if checkpoint.exists and survey.strays(checkpoint):
             self._take_in(survey, listener)
-        cli = replace(_following(self._cli, run, listener), on_start=self.claim.record_engine)
+        cli = replace(self._following(self._cli, run, listener), on_start=self.claim.record_engine)
         with self._locking():
             if provider := self._provider_to_move_to(checkpoint):
                 if holder := self.lock_holder():  # Pulumi reads the state for this before it takes the lock.
@@ -299,6 +301,22 @@ class ClusterStack:
         if self.checkpoint().interrupted:
             self.mend()
 
+    def _following(self, cli: Pulumi, run: RunFolder, listener: Listener) -> Pulumi:
+        """The CLI, with the plugin's events passed on as they come."""
+        seen = 0
+
+        def read_events() -> None:
+            nonlocal seen
+            with run.events_file.open("rb") as events:
+                events.seek(seen)
+                lines = events.read().split(b"\n")[:-1]
+            for line in lines:
+                seen += len(line) + 1
+                listener(Event.model_validate_json(line))
+
+        variables = {RUN_DIR_VARIABLE: str(run.path), **self._forks.variables()}
+        return replace(cli.with_variables(variables), on_tick=read_events)
+
     @contextmanager
     def _locking(self) -> Iterator[None]:
         try:
@@ -313,19 +331,3 @@ def _open(cli: Pulumi, name: str) -> Any:
     from stacks.engine.automation import open_stack  # Pulumi's SDK is slow to import.
 
     return open_stack(cli, name)
-
-
-def _following(cli: Pulumi, run: RunFolder, listener: Listener) -> Pulumi:
-    """The CLI, with the plugin's events passed on as they come."""
-    seen = 0
-
-    def read_events() -> None:
-        nonlocal seen
-        with run.events_file.open("rb") as events:
-            events.seek(seen)
-            lines = events.read().split(b"\n")[:-1]
-        for line in lines:
-            seen += len(line) + 1
-            listener(Event.model_validate_json(line))
-
-    return replace(cli.with_variables({RUN_DIR_VARIABLE: str(run.path)}), on_tick=read_events)

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol
@@ -13,6 +13,7 @@ from typing import Literal, Protocol
 from bridge import toolchain
 from bridge.errors import BridgeError, Refused
 from bridge.files import private_dir
+from bridge.plugin.fork_server import ForkServer
 from bridge.pool import serving
 from bridge.processes import ProcessId
 from bridge.run import SANDBOX_VARIABLE, Event, RunFolder, RunOptions
@@ -52,6 +53,7 @@ class Session:
         self.requests: list[Literal["stop", "interrupt"]] = []
         self._runs: set[RunFolder] = set()
         self._cleanup = ExitStack()
+        self._forks = self._cleanup.enter_context(closing(ForkServer()))
         self._claimed: set[str] = set()
         self.vouched_for: set[str] = set()
         """The ids of clusters that the caller knows to be this project's, whatever stacks.lock says."""
@@ -126,7 +128,9 @@ class Session:
             environ = environ | {
                 name: value for name, value in ids.items() if value and not environ.get(name)
             }
-        return ClusterStack(self.config.project, cluster.id, self.config.dir, store, environ, self.home)
+        return ClusterStack(
+            self.config.project, cluster.id, self.config.dir, store, environ, self.home, self._forks
+        )
 
     def ledger(self, cluster: ClusterConfig) -> Ledger:
         """As it was when this run first looked, so that a plan keeps its id."""
