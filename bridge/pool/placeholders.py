@@ -1,4 +1,4 @@
-"""Spare `init` from hashing large providers, which it does several times over.
+"""Spare `init` from hashing providers, which it does several times over.
 
 It finds a tiny placeholder installed and locked, and still checks that version against every
 constraint. Afterwards the real package and its checksum take the placeholder's place.
@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bridge.pool import eligible
 from bridge.pool.packages import Package, checksum_of
 from bridge.terraform import lock_file
 from bridge.terraform.lock_file import Entry
@@ -25,7 +24,7 @@ def available(work_folder: Path, addresses: Iterable[str], source: Path, *, is_m
     for address in {*addresses, *locked}:
         entry = locked.get(address) or Entry(_newest(source / address) if is_mirror else "", [])
         package = Package(source, address, entry.version)
-        if eligible.objection(address) or not entry.version or not package.program:
+        if not entry.version or not package.program:
             continue
         # Tofu trusts a plugin cache only as far as a checksum vouches for it.
         if package.checksum() in entry.hashes or (is_mirror and not entry.hashes):

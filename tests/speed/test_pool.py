@@ -151,6 +151,15 @@ def test_what_the_pool_cannot_serve_takes_the_stock_path(tmp_path, fast, text, d
     assert not served_by(module.log)
 
 
+def test_init_hashes_no_provider_on_the_stock_path_and_locks_as_tofu_does(tmp_path, fast):
+    text = 'resource "local_file" "a" {\nfilename = "a"\ncontent = ""\n}'
+    ours, theirs = (module_of(tmp_path / each, text) for each in ("fast", "stock"))
+
+    assert plan_differences(ours.plan(fast), theirs.plan(STOCK)) == []
+    assert any(each.startswith("- Using previously-installed hashicorp/local") for each in ours.log)
+    assert lock_of(ours) == lock_of(theirs)
+
+
 def test_a_module_goes_on_when_the_pool_has_gone(tmp_path):
     with serving(1) as variables:
         pass
