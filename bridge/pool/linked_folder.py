@@ -22,9 +22,11 @@ class LinkedFolder:
 
     def show(self, folder: Path, *, with_parents: bool) -> None:
         """With the entries that it has by now: an apply may make a file, and then upload it."""
-        levels = [*zip((self.path, *self.path.parents), (folder, *folder.parents), strict=False)]
+        levels = [(self.path, folder)]
+        if with_parents:
+            levels += zip(self.path.parents[: _DEPTH - 1], folder.parents, strict=False)
         with self._lock:
-            for ours, theirs in levels[: _DEPTH if with_parents else 1]:
+            for ours, theirs in levels:
                 linked = self._linked.setdefault(ours, set())
                 for name in _names_in(theirs) - linked:
                     with suppress(FileExistsError):

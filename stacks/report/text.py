@@ -31,8 +31,8 @@ def summary(name: str, outcome: Outcome) -> str:
     line = ", ".join(
         filter(None, [click.style(f"{name}: {outcome.status}", bold=True), words.tally(outcome)])
     )
-    if outcome.status in ("changed", "pending") and outcome.plan_id and not outcome.applied:
-        line += f" ({outcome.plan_id})"
+    if outcome.status in ("changed", "pending") and not outcome.applied and (plan_id := outcome.plan_id):
+        line += f" ({plan_id})"
     return (
         f"{line}, {outcome.message}"
         if outcome.message and outcome.status not in ("failed", "pending")
