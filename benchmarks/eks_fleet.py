@@ -33,7 +33,9 @@ def write_project(folder: Path, public: Path, clusters: Sequence[Cluster]) -> No
         shutil.copytree(public / f"terraform-aws-{name}", folder / "modules" / name, ignore=unused)
     main = folder / "modules/eks/main.tf"
     main.write_text(_KMS_CALL.sub('"../kms"', main.read_text()))  # So that no side needs a registry.
-    projects.write_stacks_file(folder, S3_STATE, {each.name: _settings(each) for each in clusters})
+    projects.write_stacks_file(
+        folder, S3_STATE, "conda-forge", {each.name: _settings(each) for each in clusters}
+    )
 
 
 def _settings(cluster: Cluster) -> dict[str, Any]:

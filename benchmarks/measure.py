@@ -4,6 +4,7 @@ import ctypes
 import os
 import resource
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,13 +22,16 @@ _PR_SET_CHILD_SUBREAPER = 36
 class Cost:
     wall: float
     cpu: float
+    python_cpu: float
+    """The part of `cpu` that is our own code's. It is sampled, so a process's last moments are missed."""
     memory: int
     """The peak, in bytes, of the tree's proportional set size: a page that several share counts once."""
     load: float
     """The machine's load average over the command's last minute."""
 
     def __str__(self) -> str:
-        return f"{self.wall:.1f} s, {self.cpu:.1f} CPU s, {self.memory >> 20} MiB"
+        ours = f" ({self.python_cpu:.1f} in Python)" if self.python_cpu else ""
+        return f"{self.wall:.1f} s, {self.cpu:.1f} CPU s{ours}, {self.memory >> 20} MiB"
 
 
 def median(costs: Iterable[Cost]) -> Cost:
@@ -46,10 +50,12 @@ def measure(command: Sequence[str | Path], cwd: Path, environ: Mapping[str, str]
         process = subprocess.Popen(
             command, cwd=cwd, env=environ, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
-        next_sample = started
+        next_sample, in_python = started, dict[psutil.Process, float]()
         while process.poll() is None:
             if time.monotonic() > next_sample:
-                peak = max(peak, _memory(set(psutil.Process().children(recursive=True)) - emulator))
+                running = set(psutil.Process().children(recursive=True)) - emulator
+                peak = max(peak, _memory(running))
+                in_python |= _cpu_in_python(running)
                 now = time.monotonic()
                 next_sample = now + min(max(0.05, (now - started) / 10), SAMPLE_SECONDS)
             time.sleep(0.01)
@@ -60,12 +66,22 @@ def measure(command: Sequence[str | Path], cwd: Path, environ: Mapping[str, str]
             raise SystemExit(
                 f"{command}: status {process.returncode}, left {lingering}\n{output.read()[-4000:]}"
             )
-    return Cost(wall, _cpu_of_the_ended() - cpu_before, peak, os.getloadavg()[0])
+    return Cost(wall, _cpu_of_the_ended() - cpu_before, sum(in_python.values()), peak, os.getloadavg()[0])
 
 
 def _cpu_of_the_ended() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
+
+
+def _cpu_in_python(processes: set[psutil.Process]) -> dict[psutil.Process, float]:
+    python, seconds = Path(sys.executable).resolve(), {}
+    for process in processes:
+        with suppress(psutil.Error):
+            if Path(process.exe()) == python:
+                times = process.cpu_times()
+                seconds[process] = times.user + times.system
+    return seconds
 
 
 def _memory(processes: set[psutil.Process]) -> int:

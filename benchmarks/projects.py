@@ -13,7 +13,9 @@ from typing import Any
 import yaml
 
 from bridge import providers
-from bridge.toolchain import PULUMI, TOFU, Package, install, require
+from bridge.files import private_dir
+from bridge.pool import packages
+from bridge.toolchain import PULUMI, TOFU, Package, cache_dir, install, require
 
 TERRAGRUNT = Package("terragrunt", "1.0.6")
 MODULES = Path(__file__).parent / "modules"
@@ -24,6 +26,7 @@ BUCKET, BUCKET_REGION = "state", "us-east-1"
 S3_STATE = f"s3://{BUCKET}?region={BUCKET_REGION}"
 PROJECT, ROLE, PARALLEL = "bench", "deploy", "4"
 PASSPHRASE = {"PULUMI_CONFIG_PASSPHRASE": "bench"}
+FUTURE_VERSION = "6.99.0"
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,21 @@ class Contender:
     """By row of the result, in the order in which they run."""
 
 
+def future_mirror() -> Path:
+    """The newest AWS provider that can be had, under a number that no list of ours can know."""
+    providers.add_to_mirror("aws")
+    address, folder = f"{providers.REGISTRIES['opentofu']}/hashicorp/aws", cache_dir() / "benchmark-mirror"
+    real = packages.Package(
+        providers.conda_forge_mirror(), address, providers.CONDA_FORGE_VERSIONS["aws"]
+    ).folder
+    link = private_dir(folder / address / FUTURE_VERSION) / real.name
+    link.unlink(missing_ok=True)
+    link.symlink_to(real.resolve())
+    return folder
+
+
 def stacks_project(folder: Path, clusters: Sequence[Cluster], state: str) -> Contender:
-    require(PULUMI), require(TOFU), providers.mirror(["aws"])
+    require(PULUMI), require(TOFU)
     for package in ("bridge", "components", "gitops", "stacks"):  # As installing them does.
         compileall.compile_dir(MODULES.parents[1] / package, quiet=1)
     shutil.copytree(MODULES, folder / "modules")
@@ -72,17 +88,19 @@ def stacks_project(folder: Path, clusters: Sequence[Cluster], state: str) -> Con
         for name, upstream in CHAIN.items()
     }
     settings = {each.name: {"providers": each.providers} for each in clusters}
-    write_stacks_file(folder, state, settings, modules=modules)
+    write_stacks_file(folder, state, str(future_mirror()), settings, modules=modules)
     up, drift = map(stacks_command, ("up", "drift"))
     return Contender(PASSPHRASE, {"first": up, "drift": drift, "unchanged": up})
 
 
-def write_stacks_file(folder: Path, state: str, clusters: dict[str, Any], **defaults: Any) -> None:
+def write_stacks_file(
+    folder: Path, state: str, provider_source: str, clusters: dict[str, Any], **defaults: Any
+) -> None:
     document = {
         "version": 1,
         "project": PROJECT,
         "state": state,
-        "toolchain": {"providers": "conda-forge"},
+        "toolchain": {"providers": provider_source},
         "defaults": {"approvePlan": "auto", **defaults},
         "clusters": clusters,
     }
@@ -105,7 +123,7 @@ def plain_roots(folder: Path, clusters: Sequence[Cluster], state: str) -> Conten
         (folder / cluster.name).mkdir()
         (folder / cluster.name / "main.tf.json").write_text(json.dumps(root))
     apply, plan = in_every_root("apply", "-auto-approve"), in_every_root("plan", "-detailed-exitcode")
-    variables = {"TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
+    variables = {"TF_CLI_CONFIG_FILE": str(providers.cli_config(future_mirror()))}
     return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
 
 
@@ -126,7 +144,10 @@ def terragrunt_tree(folder: Path, clusters: Sequence[Cluster], state: str) -> Co
     # Parallel inits race to link the mirror's provider into that cache, and fail now and then.
     run_all.append("--no-auto-provider-cache-dir")
     apply, plan = ([*run_all, "--parallelism", PARALLEL, each] for each in ("apply", "plan"))
-    variables = {"TG_TF_PATH": str(require(TOFU)), "TF_CLI_CONFIG_FILE": str(providers.mirror(["aws"]))}
+    variables = {
+        "TG_TF_PATH": str(require(TOFU)),
+        "TF_CLI_CONFIG_FILE": str(providers.cli_config(future_mirror())),
+    }
     return Contender(variables, {"first": apply, "drift": plan, "unchanged": apply})
 
 
