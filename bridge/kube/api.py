@@ -1,21 +1,18 @@
-"""The few Kubernetes requests that we make. The `kubernetes` client is imported late: it is slow to load."""
+"""The few Kubernetes requests that we make."""
 
 import json
-import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from bridge.kube import credentials
+from bridge.kube import credentials, transport
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError, Unreachable
 from bridge.kube.kubeconfig import kubeconfig_for
 from bridge.kube.proxy import proxy_for
 
 FIELD_MANAGER = "gitops-bridge"
-_importing = threading.Lock()
-"""The client's imports are circular, so a second thread would see it half loaded."""
 
 Manifest = dict[str, Any]
 
@@ -41,7 +38,7 @@ class Api:
     def __init__(self, connection: Connection, environ: Mapping[str, str], project_dir: Path) -> None:
         self.kubeconfig = kubeconfig_for(connection, "cluster", project_dir)
         self.cluster: dict[str, Any] = self.kubeconfig["clusters"][0]["cluster"]
-        self.environ = environ
+        self.environ, self._project_dir = environ, project_dir
         self._proxy = proxy_for(self.cluster, environ)
         self._credential: credentials.Credential | None = None
         self._plurals: dict[tuple[str, str], str] = {}
@@ -131,25 +128,10 @@ class Api:
         return reply.status, reply.data
 
     def _log_in(self) -> None:
-        with _importing:
-            from kubernetes.client import Configuration
-            from kubernetes.client.rest import RESTClientObject
-            from kubernetes.config import ConfigException
-            from kubernetes.config.kube_config import KubeConfigLoader
-
-        self._credential = credentials.fetch(self.kubeconfig["users"][0]["user"], self.cluster, self.environ)
-        settled = {**self.kubeconfig, "users": [{"name": "cluster", "user": dict(self._credential.user)}]}
-        configuration = Configuration()
-        try:
-            KubeConfigLoader(settled).load_and_set(configuration)
-        except (ConfigException, ValueError) as error:
-            raise KubeError(f"cannot use the connection to {self.server}: {error}") from None
-        configuration.proxy = self._proxy and self._proxy.url
-        configuration.proxy_headers = self._proxy and self._proxy.headers
-        configuration.no_proxy = ""
-        self._pool = RESTClientObject(configuration).pool_manager
-        token = next(iter(configuration.api_key.values()), None)
-        self._headers = {"Authorization": token} if token else {}
+        user = self.kubeconfig["users"][0]["user"]
+        credential = credentials.fetch(user, self.cluster, self.environ, self._project_dir)
+        self._pool, self._headers = transport.to(self.cluster, credential.user, self._proxy)
+        self._credential = credential
 
 
 class WritingApi(Api):

@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from bridge.kube.errors import Unreachable
@@ -28,7 +29,9 @@ class Credential:
         return self.expires is not None and self.expires - _MARGIN < datetime.now(UTC)
 
 
-def fetch(user: Mapping[str, Any], cluster: Mapping[str, Any], environ: Mapping[str, str]) -> Credential:
+def fetch(
+    user: Mapping[str, Any], cluster: Mapping[str, Any], environ: Mapping[str, str], folder: Path
+) -> Credential:
     plugin = user.get("exec")
     if not plugin:
         return Credential(user)
@@ -40,6 +43,8 @@ def fetch(user: Mapping[str, Any], cluster: Mapping[str, Any], environ: Mapping[
         reply = subprocess.run(
             [command, *(plugin.get("args") or ())],
             env={**environ, **own, "KUBERNETES_EXEC_INFO": json.dumps(request)},
+            cwd=folder,
+            start_new_session=True,  # The first Ctrl-C lets what is in flight finish.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -81,7 +81,7 @@ def workers(api: Api) -> dict[str, Any]:
 
 def import_into_hub(api: Api, hub: WritingApi, name: str) -> None:
     """As a kubeconfig, so that the hub verifies the cluster's certificate too."""
-    user = credentials.fetch(api.kubeconfig["users"][0]["user"], api.cluster, os.environ).user
+    user = credentials.fetch(api.kubeconfig["users"][0]["user"], api.cluster, os.environ, Path()).user
     server = {key: value for key, value in api.cluster.items() if key != "proxy-url"}
     hub.apply(
         {
