@@ -108,9 +108,9 @@ class Init:
             locked = self._lock_file.read_bytes()
             with placeholders.standing_in(self._folder.path, packages):
                 finished = self._tofu.run("init", *flags)
-            if not _PIN_CONFLICT.search(finished.stderr):
+            if finished.status <= 0:
                 return finished
-            self._lock_file.write_bytes(locked)  # The mirror's newest version may not be the one to pick.
+            self._lock_file.write_bytes(locked)  # Tofu may not pick the version that we did.
         return self._tofu.run("init", *flags)
 
     def _own_lock_file(self) -> bytes | None:

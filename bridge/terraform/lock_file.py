@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 NAME = ".terraform.lock.hcl"
-_ENTRY = re.compile(r'^provider "([^"]+)" \{\s+version\s+= "([^"]+)"(.*?)^\}\n?', re.MULTILINE | re.DOTALL)
+_ENTRY = re.compile(r'provider\s+"([^"]+)"\s*\{([^}]*)\}\s*')
+_VERSION = re.compile(r'\bversion\s*=\s*"([^"]+)"')
+_TEXT_OR_COMMENT = re.compile(r'("[^"\n]*")|(?:#|//)[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 class Entry(NamedTuple):
@@ -23,7 +25,7 @@ def read(file: Path) -> dict[str, Entry]:
 
 
 def put(file: Path, address: str, entry: Entry) -> None:
-    others = _ENTRY.sub(lambda found: "" if found[1] == address else found[0], _text(file))
+    others = _ENTRY.sub(lambda found: "" if found[1] == address else found[0], _uncommented(_text(file)))
     file.write_text(f"{others}\n{entry.render(address)}", encoding="utf-8")
 
 
@@ -43,9 +45,14 @@ def prefer(own: bytes, file: Path) -> None:
 
 def _parse(text: str) -> dict[str, Entry]:
     return {
-        address: Entry(version, re.findall(r'"((?:h1|zh):[^"]+)"', rest))
-        for address, version, rest in _ENTRY.findall(text)
+        address: Entry(version[1], re.findall(r'"((?:h1|zh):[^"]+)"', body))
+        for address, body in _ENTRY.findall(_uncommented(text))
+        if (version := _VERSION.search(body))
     }
+
+
+def _uncommented(text: str) -> str:
+    return _TEXT_OR_COMMENT.sub(lambda found: found[1] or "", text)
 
 
 def _text(file: Path) -> str:

@@ -182,6 +182,15 @@ def test_constraints_choose_the_version_and_any_is_pooled(tmp_path, fast):
     assert new.routes == ["fast path for hashicorp/random 3.99.0."]
 
 
+def test_a_version_that_tofu_does_not_see_in_the_mirror_is_not_forced_on_it(tmp_path, fast):
+    module = module_of(tmp_path, PET, provider_source=mirror_of_random(tmp_path, "3.0.0"))
+    (tmp_path / "mirror" / RANDOM / "3.1.0").symlink_to("3.0.0")
+
+    module.plan(fast)
+
+    assert lock_of(module)[RANDOM].version == "3.0.0"
+
+
 def test_a_provider_of_protocol_6_is_served(tmp_path, fast, monkeypatch):
     """None of the pooled ones speaks it yet, so `helm` stands in for their next major release."""
     monkeypatch.setattr(eligible, "objection", lambda _: None)

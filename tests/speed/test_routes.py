@@ -85,6 +85,23 @@ def test_a_linked_folder_shows_one_borrowers_files_at_a_time(tmp_path):
     assert (tmp_path / "two/root/other").exists()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'provider "%s" {\n  # held back, see "OPS-12" {\n  version = "1.0.0"\n  hashes = ["h1:a//b"]\n}\n',
+        'provider "%s" {\r\n  hashes = [\r\n"h1:a//b", // "h1:old"\r\n]\r\n  version="1.0.0"\r\n}',
+        '/* provider "x" {version="2"} */\n provider "%s"{\nversion = "1.0.0"\nhashes = ["h1:a//b"]\n  }',
+    ],
+)
+def test_a_lock_file_that_was_edited_by_hand_is_read_and_rewritten(tmp_path, text):
+    (file := tmp_path / lock_file.NAME).write_bytes((text % AWS).encode())
+    assert lock_file.read(file) == {AWS: Entry("1.0.0", ["h1:a//b"])}
+
+    lock_file.put(file, AWS, Entry("2.0.0", []))
+
+    assert file.read_text().strip() == Entry("2.0.0", []).render(AWS).strip()
+
+
 def test_a_variable_switches_the_pool_off(tmp_path, monkeypatch):
     monkeypatch.setenv("STACKS_PROVIDER_POOL", "false")
     with serving(1) as variables:
