@@ -88,6 +88,7 @@ class Clones:
             ["git", *arguments],
             cwd=self._folder(key),
             env=self._environ,
+            start_new_session=True,  # The first Ctrl-C lets what is in flight finish.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -17,7 +17,7 @@ from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import name_in
 from bridge.plugin.fork_server import ForkServer
-from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder
+from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder, restored
 from bridge.terraform.blobs import Blobs
 from bridge.terraform.store import STATE_DIR_VARIABLE, STORE_VARIABLE, StateStore
 from stacks.engine import backend, encryption, releases
@@ -55,6 +55,11 @@ class ClusterStack:
     def blobs(self) -> Blobs:
         """The store, to read from."""
         return Blobs(self.store, self.project_dir, self.environ)
+
+    @property
+    def plugin_environ(self) -> dict[str, str]:
+        """What a handler has under Pulumi, and passes on to hooks."""
+        return restored(self._cli.environ)
 
     def checkpoint(self, *, with_secrets: bool = False) -> Checkpoint:
         # Reading its file is much quicker than starting Pulumi to be told the same.

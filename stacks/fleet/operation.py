@@ -185,7 +185,7 @@ class Operation:
         one_at_a_time = threading.RLock()
         handlers = {kind: new_handler(kind) for kind in {kind_of(each.urn) for each in resources}}
         with self.session.run_folder(self.options) as run, ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:
-            environ = {**self.stack.environ, RUN_DIR_VARIABLE: str(run.path)}
+            environ = {**self.stack.plugin_environ, RUN_DIR_VARIABLE: str(run.path)}
             list(pool.map(ask, resources))
 
     def warn_of_strays(self, survey: Survey, checkpoint: Checkpoint, expected: Collection[str] = ()) -> None:
