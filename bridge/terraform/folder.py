@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from bridge.errors import Refused
 from bridge.files import private_dir, write_atomically
 from bridge.plugin.call import Call
-from bridge.terraform import former_copy, loans, lock_file, messages, pipes, sources
+from bridge.terraform import former_copy, loans, lock_file, messages, sources, watchdog
 from bridge.terraform.loans import UNSAVED
 from bridge.terraform.manifest import Manifest
 from bridge.terraform.process import Supervisor
@@ -88,7 +88,8 @@ class WorkFolder:
             self.remember("scratch", str(Path(tempfile.mkdtemp(prefix=_SCRATCH)).resolve()))
             private_dir(self.data_dir)
             try:
-                yield
+                with watchdog.watching(self.scratch, may_remove=self.call.preview):
+                    yield
             finally:
                 _clear(self.path)
 
@@ -126,14 +127,9 @@ class WorkFolder:
         self.remember("init", None)
 
     def _wait_for_survivor(self) -> None:
-        def give_up() -> bool:
-            if scratch := self.recall("scratch"):
-                pipes.release_readers(Path(scratch))
-            return self.call.stopping
-
         if survivor := self.supervisor.survivor():
             self.call.progress(f"waiting for tofu (pid {survivor.pid}) of an earlier run to finish")
-            if not survivor.wait(give_up=give_up):
+            if not survivor.wait(give_up=lambda: self.call.stopping):
                 raise Refused(f"tofu (pid {survivor.pid}) of an earlier run is still at work.")
 
 

@@ -33,10 +33,3 @@ def serving(file: Path) -> Iterator[Path]:
             os.close(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK))
             server.join(0.01)
         pipe.unlink()
-
-
-def release_readers(folder: Path) -> None:
-    """Of pipes whose server was killed. Their plan then fails, and unlocks."""
-    for pipe in folder.glob(f"*{SUFFIX}"):
-        with suppress(OSError):
-            os.close(os.open(pipe, os.O_WRONLY | os.O_NONBLOCK))

@@ -1,12 +1,16 @@
 """`drift` asks the handlers itself, and reads only the plans that have something to say."""
 
+import json
 import signal
+import subprocess
+from pathlib import Path
 from unittest import mock
 
 import psutil
 import pytest
 
 from bridge.terraform.tofu import Tofu
+from tests.speed.harness import is_gone
 from tests.support.sandbox import wait_for
 
 pytestmark = pytest.mark.slow
@@ -60,6 +64,15 @@ def test_it_starts_no_plugin_and_stops_when_it_is_told_to(project):
     assert not list(project.path.glob(".stacks/work/*/*/*/scratch.json"))
 
 
+def test_a_hook_has_the_variables_that_it_has_under_pulumi(project):
+    notes(project, "a", hooks={"prePlan": 'echo "$PULUMI_BACKEND_URL $PULUMI_HOME $GOGC" >> seen'})
+
+    project.run("drift")
+
+    under_up, under_drift = (project.path / "seen").read_text().splitlines()
+    assert under_drift == under_up and under_up.startswith("file://")
+
+
 @pytest.mark.usefixtures("pool")
 def test_an_attribute_that_the_provider_fills_in_is_no_reason_to_read_the_plan(project, module, emulator):
     project.environ |= emulator.environ
@@ -85,3 +98,31 @@ def test_a_resource_that_is_gone_and_no_longer_wanted_is_still_reported(project,
     module.refresh()
 
     assert module.changes == [("local_file.this[0]", "forget")]
+
+
+def test_a_kill_leaves_no_plan_waiting_at_a_pipe_and_no_secret(project):
+    """The files that we add to a module which lists files are pipes, and `stacks` itself serves them."""
+    project.write("note/more.tf", 'output "files" { value = fileset(path.module, "*.txt") }')
+    wrapper = f'#!/bin/sh\n[ "$1" != plan ] || (cd "$STACKS_PROJECT_DIR"; {WAITING})\n'
+    project.write("wrap", f'{wrapper}exec "$STACKS_EXECUTOR" "$@"', executable=True)
+    notes(project, "a", command="./wrap")
+    gate = project.write("gate", "")
+    process = project.start("drift")
+    try:
+        wait_for((project.path / "a.waiting").exists, "the plan")
+        (scratch,) = (Path(json.loads(it.read_text())) for it in project.path.rglob("scratch.json"))
+        started = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGSTOP)
+        readers = [
+            subprocess.Popen(["cat", each], stdout=subprocess.DEVNULL) for each in scratch.glob("*.pipe")
+        ]
+    finally:
+        gate.unlink()
+        process.kill()
+        process.communicate()
+
+    assert readers
+    for each in readers:
+        each.wait(60)
+    wait_for(lambda: all(is_gone(each.pid) for each in started), "all that it started to end", 60)
+    assert not scratch.exists()
