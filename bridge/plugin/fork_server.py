@@ -3,6 +3,7 @@
 The server itself holds no cluster's variables, and never runs a handler.
 """
 
+import gc
 import json
 import os
 import select
@@ -18,8 +19,9 @@ from pathlib import Path
 from bridge.files import socket_dir
 from bridge.plugin import start
 
-_HANDLERS = ("bridge.terraform.handler", "bridge.kube.handlers")
-_STORE_CLIENTS = ("botocore.session", "azure.storage.blob", "google.auth.transport.requests")
+_NEEDED_BY_ALL = ("bridge.terraform.handler", "bridge.kube.handlers", "cryptography.fernet")
+_S3_CLIENT = "botocore.session"
+_STORE_CLIENTS = (_S3_CLIENT, "azure.storage.blob", "google.auth.transport.requests")
 
 
 class ForkServer:
@@ -98,6 +100,16 @@ def _follow(line: socket.socket) -> None:
     os.killpg(0, signal.SIGKILL)  # A tofu that is at work has its own session, and finishes.
 
 
+def main() -> None:
+    listener, *clients = sys.argv[1:]
+    start.load(*_NEEDED_BY_ALL, *clients)
+    if _S3_CLIENT in clients:
+        from bridge.terraform import s3
+
+        s3.descriptions()
+        gc.freeze()
+    _serve(socket.socket(fileno=int(listener)))
+
+
 if __name__ == "__main__":
-    start.load(*_HANDLERS, *sys.argv[2:])
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    main()

@@ -153,6 +153,7 @@ def _s3(profile: str | None, bucket: s3.Bucket, role: tuple[str, str | None] | N
         session = Session(profile=profile)
         # Renewed as they end: a cluster's creation can outlast them.
         session._credentials = credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, "role")
+    session.register_component("data_loader", s3.descriptions())
     return session.create_client("s3", bucket.region, endpoint_url=bucket.endpoint, config=config)
 
 

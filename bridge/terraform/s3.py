@@ -53,6 +53,18 @@ def locate(url: str, region: str | None, environ: Mapping[str, str]) -> Bucket:
 
 
 @cache
+def descriptions() -> Any:
+    """Botocore's loader, with what a client of S3 needs. Parsing that is most of the cost of one."""
+    from botocore.loaders import create_loader  # Slow to import.
+
+    loader = create_loader()
+    loader.load_data_with_path("endpoints")
+    for kind in ("service-2", "endpoint-rule-set-1"):
+        loader.load_service_model("s3", kind, api_version=None)
+    return loader
+
+
+@cache
 def _profile(named: str | None, variables: frozenset[tuple[str, str]]) -> Profile:
     from botocore.configprovider import ConfiguredEndpointProvider  # Slow to import.
     from botocore.exceptions import ConfigParseError

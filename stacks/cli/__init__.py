@@ -1,5 +1,6 @@
 """The `stacks` command. A subcommand's module is imported only when it runs, so `--help` is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -81,4 +82,5 @@ def main() -> NoReturn:
     except (BridgeError, OSError) as error:
         click.echo(error, err=True)
         status = 1
+    gc.freeze()  # Collecting at exit takes a third of a second.
     sys.exit(status or 0)

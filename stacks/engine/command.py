@@ -4,7 +4,7 @@ import re
 import subprocess
 import tempfile
 import textwrap
-import time
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from bridge.errors import BridgeError
 from bridge.processes import ProcessId
 from bridge.toolchain import PULUMI, require
 
-POLL_SECONDS = 0.03
+POLL_SECONDS = 0.1
 
 
 class PulumiError(BridgeError):
@@ -64,10 +64,12 @@ class Pulumi:
                 start_new_session=True,
             )
             self.on_start(ProcessId.of(process.pid))
+            waiter = threading.Thread(target=process.wait, daemon=True)
+            waiter.start()
             running = True
             while running:
-                time.sleep(POLL_SECONDS)
-                running = process.poll() is None
+                waiter.join(POLL_SECONDS)
+                running = waiter.is_alive()
                 self.on_tick()
                 self.renew_credentials()
             out.seek(0)
