@@ -83,9 +83,10 @@ def with_scripts_on_path(environ: Mapping[str, str]) -> dict[str, str]:
 def find(tool: Tool) -> Path | None:
     """A suitable program on PATH, or else our own copy if it is installed."""
     on_path = shutil.which(tool.command)
-    if on_path and tool.suits(version_of(Path(on_path))):
+    own = tool.package.prefix / "bin" / tool.command if tool.package.installed else None
+    if on_path and (Path(on_path) == own or tool.suits(version_of(Path(on_path)))):
         return Path(on_path)
-    return tool.package.prefix / "bin" / tool.command if tool.package.installed else None
+    return own
 
 
 def require(tool: Tool) -> Path:

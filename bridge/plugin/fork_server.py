@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,14 +21,18 @@ from bridge.files import socket_dir
 from bridge.plugin import start
 
 _NEEDED_BY_ALL = ("bridge.terraform.handler", "bridge.kube.handlers", "cryptography.fernet")
-_S3_CLIENT = "botocore.session"
-_STORE_CLIENTS = (_S3_CLIENT, "azure.storage.blob", "google.auth.transport.requests")
+_STORE_CLIENTS = {
+    "s3": "botocore.session",
+    "azblob": "azure.storage.blob",
+    "gs": "google.auth.transport.requests",
+}
 
 
 class ForkServer:
     """The fleet command's side. A plugin that gets no answer loads its libraries itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, store_urls: Iterable[str] = ()) -> None:
+        self._schemes = sorted({each.partition(":")[0] for each in store_urls} & _STORE_CLIENTS.keys())
         self._process: subprocess.Popen[bytes] | None = None
         self._socket = ""
         self._lock = threading.Lock()
@@ -48,12 +53,11 @@ class ForkServer:
 
     def _start(self) -> None:
         self._socket = self._socket or str(socket_dir("stacks-plugins-") / "forks")
-        clients = [each for each in _STORE_CLIENTS if each in sys.modules]  # Plugins read the same store.
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(self._socket)
             listener.listen(socket.SOMAXCONN)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *clients],
+                [sys.executable, "-P", "-m", __name__, str(listener.fileno()), *self._schemes],
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -101,9 +105,9 @@ def _follow(line: socket.socket) -> None:
 
 
 def main() -> None:
-    listener, *clients = sys.argv[1:]
-    start.load(*_NEEDED_BY_ALL, *clients)
-    if _S3_CLIENT in clients:
+    listener, *schemes = sys.argv[1:]
+    start.load(*_NEEDED_BY_ALL, *(_STORE_CLIENTS[each] for each in schemes))
+    if "s3" in schemes:
         from bridge.terraform import s3
 
         s3.descriptions()

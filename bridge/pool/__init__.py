@@ -4,6 +4,6 @@ Stock tofu hashes a provider, starts it and reads its whole schema anew for ever
 attaches to a relay, which serves a trimmed schema and passes all else on to a running provider.
 """
 
-from bridge.pool.owner import serving
+from bridge.pool.owner import serving, wake
 
-__all__ = ["serving"]
+__all__ = ["serving", "wake"]

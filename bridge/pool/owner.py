@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,6 +37,12 @@ def serving(size: int, *, enabled: bool = True) -> Iterator[dict[str, str]]:
             os.close(ours)
             keeper.join()
             os.close(lifeline)
+
+
+def wake(variables: Mapping[str, str]) -> None:
+    """Start the pool before a module calls."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as caller:
+        caller.connect(variables[SOCKET_VARIABLE])
 
 
 def _keep(listener: socket.socket, lifeline: int, folder: Path, size: int) -> None:

@@ -18,6 +18,7 @@ def drift(session: Session, clusters: Sequence[ClusterConfig], named: Collection
         reason = None if cluster.name in named else why_unwatched(cluster)
         return Outcome("skipped", message=reason) if reason else detect(session, cluster)
 
+    session.warm_up(plugins=False)
     unordered = {cluster.name: set[str]() for cluster in clusters}
     return FleetResult(session.each(unordered, step, then=notify), session.stopping)
 

@@ -14,7 +14,7 @@ from bridge import toolchain
 from bridge.errors import BridgeError, Refused
 from bridge.files import private_dir
 from bridge.plugin.fork_server import ForkServer
-from bridge.pool import serving
+from bridge.pool import serving, wake
 from bridge.processes import ProcessId
 from bridge.run import SANDBOX_VARIABLE, Event, RunFolder, RunOptions
 from bridge.terraform.folder import sweep
@@ -53,7 +53,8 @@ class Session:
         self.requests: list[Literal["stop", "interrupt"]] = []
         self._runs: set[RunFolder] = set()
         self._cleanup = ExitStack()
-        self._forks = self._cleanup.enter_context(closing(ForkServer()))
+        stores = (config.state_of(each).url for each in config.clusters.values() if not each.sandbox)
+        self._forks = self._cleanup.enter_context(closing(ForkServer(stores)))
         self._claimed: set[str] = set()
         self.vouched_for: set[str] = set()
         """The ids of clusters that the caller knows to be this project's, whatever stacks.lock says."""
@@ -90,6 +91,12 @@ class Session:
 
     def say(self, cluster: str, text: str, kind: Literal["progress", "warning", "log"] = "progress") -> None:
         self.reporter.event(cluster, Event(kind=kind, module="", text=text))
+
+    def warm_up(self, *, plugins: bool) -> None:
+        """Have another core start what the run is sure to need, while this one reads the store."""
+        wake(self._pool_variables)
+        if plugins:
+            self._forks.variables()
 
     def start_sandbox(self, clusters: Sequence[ClusterConfig]) -> None:
         if sandboxed := [each for each in clusters if each.sandbox]:

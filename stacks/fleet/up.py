@@ -50,6 +50,8 @@ class _Rollout:
 
     def run(self) -> FleetResult:
         session = self.session
+        if self.refreshed or any(not (e.sandbox or e.id in session.lock.clusters) for e in self.clusters):
+            session.warm_up(plugins=True)  # Such a cluster is not skipped.
         session.start_sandbox([each for each in self.clusters if not each.suspend])
         asking = {each.name for each in self.clusters if not why_held(each) and self._needs_plan(each)}
         plans = self._plans(asking)

@@ -23,7 +23,9 @@ class Plugins:
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
         others = set(psutil.Process().children())
-        self.forks = stack.enter_context(closing(ForkServer()))
+        self.forks = stack.enter_context(
+            closing(ForkServer(["s3://bucket", "gs://bucket", "azblob://container"]))
+        )
         self.variables = self.forks.variables()
         (self.server,) = set(psutil.Process().children()) - others
 

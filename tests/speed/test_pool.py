@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks.compare import plan_differences
 from bridge import providers
-from bridge.pool import eligible, placeholders, serving
+from bridge.pool import eligible, placeholders, serving, wake
 from bridge.pool.packages import PLATFORM, checksum_of
 from bridge.run import RunFolder, RunOptions
 from bridge.terraform import lock_file
@@ -320,6 +320,17 @@ def test_the_pool_starts_at_first_use_is_private_and_ends_with_the_command(tmp_p
 
     assert all(is_gone(each.pid) for each in processes)
     assert not folder.exists()
+
+
+def test_a_pool_that_was_woken_early_is_the_one_that_serves(tmp_path):
+    module, others = module_of(tmp_path, PET), set(psutil.Process().children())
+    with serving(2) as variables:
+        wake(variables)
+        wait_for(lambda: set(psutil.Process().children()) - others, "the pool to start")
+        (pool,) = set(psutil.Process().children()) - others
+        module.plan(STOCK | variables)
+
+        assert [psutil.Process(each).parent() for each in served_by(module.log)] == [pool]
 
 
 def test_a_tofu_whose_parents_are_killed_keeps_its_provider_until_it_has_saved(tmp_path):
