@@ -80,10 +80,11 @@ def unsaved_state(output: str) -> str | None:
 
 def plans_nothing(output: str) -> bool:
     """Whether a plan's output shows, beyond doubt, that no resource and no output would change."""
-    by_type = {message.get("type"): message for message in _messages(output)}
+    said = list(_messages(output))
+    by_type = {message.get("type"): message for message in said}
     outputs = by_type.get("outputs", {}).get("outputs", {}).values()
     # Providers often fill in an attribute. What they find gone is forgotten, which tofu calls no change.
-    drift = (each["change"] for each in _messages(output) if each.get("type") == "resource_drift")
+    drift = (each["change"] for each in said if each.get("type") == "resource_drift")
     return (
         "change_summary" in by_type
         and "planned_change" not in by_type
