@@ -13,7 +13,7 @@ from bridge.terraform.environment import executor_tool
 from bridge.toolchain import HELM, PULUMI, TOFU, Package, Tool
 from stacks.config import ClusterConfig, Config
 from stacks.engine.module_states import reach_module_states
-from stacks.engine.stack import ClusterStack
+from stacks.engine.stack import PulumiStack
 from stacks.fleet.session import Session
 from stacks.sandbox.fleet import packages as sandbox_packages
 
@@ -123,32 +123,32 @@ def _cluster(session: Session, cluster: ClusterConfig) -> Iterator[Finding]:
         yield _attempt(f"{name} access", partial(_access, cluster, stack), fix)
 
 
-def _state(stack: ClusterStack) -> str:
+def _state(stack: PulumiStack) -> str:
     checkpoint = stack.checkpoint(with_secrets=True)
     where = stack.store.folder(stack.project_dir) if stack.store.is_local else stack.store.url
     return f"{len(checkpoint.modules)} modules recorded in {where}"
 
 
-def _secrets(stack: ClusterStack) -> str:
+def _secrets(stack: PulumiStack) -> str:
     stack.try_secrets_provider()
     return f"{stack.store.secrets_provider} encrypts"
 
 
-def _aws_identity(cluster: ClusterConfig, stack: ClusterStack) -> str:
+def _aws_identity(cluster: ClusterConfig, stack: PulumiStack) -> str:
     from components.aws.identity import caller
 
     assert cluster.aws is not None
     return caller(cluster.aws, stack.environ)
 
 
-def _azure_identity(cluster: ClusterConfig, stack: ClusterStack) -> str:
+def _azure_identity(cluster: ClusterConfig, stack: PulumiStack) -> str:
     from components.azure.identity import caller
 
     assert cluster.azure is not None
     return caller(cluster.azure, stack.environ)
 
 
-def _access(cluster: ClusterConfig, stack: ClusterStack) -> str:
+def _access(cluster: ClusterConfig, stack: PulumiStack) -> str:
     from bridge.kube.api import Api, Ref
     from bridge.kube.target import Target
     from stacks.program.cluster import plain_connection

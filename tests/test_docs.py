@@ -16,7 +16,7 @@ from stacks.config import load
 from stacks.config.model import ProjectFile
 from stacks.config.schema import stacks_schema
 from stacks.config.shape import fields_of
-from stacks.contract.dry_run import dry_run
+from stacks.forecast.dry_run import dry_run
 from stacks.operator.policy import Policy
 from stacks.operator.schemas import crd
 from stacks.sandbox.environment import install_clients

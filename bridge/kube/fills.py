@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from bridge.kube.api import Api, Manifest
-from bridge.kube.edition import Entry
 from bridge.kube.objects import data_of
+from bridge.kube.revision import Entry
 from bridge.kube.target import Looking
 from bridge.kube.waiting import Deadline
 

@@ -82,7 +82,7 @@ def differences(before: Any, after: Any) -> tuple[Attribute, ...]:
     return compare(before, transform(after, lambda leaf: UNKNOWN if _is_marked(leaf) else leaf))
 
 
-def is_settled(value: Any) -> bool:
+def has_no_unknowns(value: Any) -> bool:
     return UNKNOWN.value not in json.dumps(value)
 
 

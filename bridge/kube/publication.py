@@ -7,10 +7,10 @@ from contextlib import suppress
 from bridge.changes import Change
 from bridge.errors import BridgeError, Refused
 from bridge.kube import objects, registration
-from bridge.kube.edition import Edition, object_change
 from bridge.kube.errors import KubeError
 from bridge.kube.gate import Gate, lacks_a_record
 from bridge.kube.publisher import Publisher
+from bridge.kube.revision import PublishedRevision, object_change
 from bridge.kube.waiting import unless_unreachable
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
@@ -24,48 +24,50 @@ class PublicationHandler(Handler):
     """Its output `editions` lists what may be in the cluster: the last whole one, then any that failed."""
 
     def differs(self, call: Call, old: Stored, news: Properties) -> bool:
-        has_cluster = not news.get("refusal") and Edition.of(news).target.connection is not None
+        has_cluster = not news.get("refusal") and PublishedRevision.of(news).target.connection is not None
         return super().differs(call, old, news) or (has_cluster and lacks_a_record(call, old))
 
     def apply(self, call: Call, old: Stored | None, news: Properties) -> Properties:
         if refusal := news.get("refusal"):
             raise Refused(f"{refusal}. Nothing was published.")
-        if not call.preview and not objects.is_settled(reveal(news)):
+        if not call.preview and not objects.has_no_unknowns(reveal(news)):
             raise Refused(
                 "some of its values are still unknown, as in a targeted update. Nothing was published."
             )
-        earlier, gate, wanted = _editions(old), _gate(call, old), Edition.of(news)
+        earlier, gate, wanted = _revisions(old), _gate(call, old), PublishedRevision.of(news)
         world = gate.record(wanted.target)
-        publisher = Publisher(gate, wanted, earlier, Edition.of(old.inputs) if old else None)
-        edition = publisher.edition
+        publisher = Publisher(gate, wanted, earlier, PublishedRevision.of(old.inputs) if old else None)
+        revision = publisher.revision
         if old and old.inputs == news:
             publisher.spare_ignored_drift()
         call.propose(publisher.plan())
-        published = {**{key: news[key] for key in ECHOED}, **world, "editions": _record([edition])}
+        published = {**{key: news[key] for key in ECHOED}, **world, "editions": _record([revision])}
         if call.preview:
             return published
         # An API server may quote what it refuses.
-        call.hide(edition.secret_texts())
+        call.hide(revision.secret_texts())
         publisher.rehearse()
         try:
             publisher.publish()
         except BridgeError as error:
             kept = {key: old.outputs[key] for key in ECHOED if old and key in old.outputs}
-            attempts = [*(earlier or [Edition(target=edition.target)]), edition]
+            attempts = [*(earlier or [PublishedRevision(target=revision.target)]), revision]
             raise PartialFailure(str(error), {**kept, **world, "editions": _record(attempts)}) from None
         return published
 
     def read(self, call: Call, old: Stored) -> Properties:
-        edition = Edition.of(old.inputs)
-        if call.options.cloud_only or not edition.entries:
+        revision = PublishedRevision.of(old.inputs)
+        if call.options.cloud_only or not revision.entries:
             return old.outputs
-        due = call.drifted(list(_drift(_gate(call, old), edition, _editions(old))))
+        due = call.drifted(list(_drift(_gate(call, old), revision, _revisions(old))))
         outputs = {key: value for key, value in old.outputs.items() if key != "drifted"}
         return {**outputs, "drifted": True} if due else outputs
 
     def delete(self, call: Call, old: Stored) -> None:
-        last = Edition.of(old.inputs)
-        publisher = Publisher(_gate(call, old), Edition(target=last.target), _editions(old) or [last], last)
+        last = PublishedRevision.of(old.inputs)
+        publisher = Publisher(
+            _gate(call, old), PublishedRevision(target=last.target), _revisions(old) or [last], last
+        )
         if last.target.known and not call.options.cloud_only:
             with suppress(KubeError):  # The teardown itself says what a silent cluster means.
                 publisher.warn_of_bystanders()
@@ -77,25 +79,25 @@ class PublicationHandler(Handler):
 
 
 def _gate(call: Call, old: Stored | None) -> Gate:
-    return Gate(call, old, Edition.of(old.inputs).target if old else None)
+    return Gate(call, old, PublishedRevision.of(old.inputs).target if old else None)
 
 
-def _editions(old: Stored | None) -> list[Edition]:
+def _revisions(old: Stored | None) -> list[PublishedRevision]:
     return (
-        [Edition.model_validate(each) for each in json.loads(old.outputs.get("editions", "[]"))]
+        [PublishedRevision.model_validate(each) for each in json.loads(old.outputs.get("editions", "[]"))]
         if old
         else []
     )
 
 
-def _record(editions: Sequence[Edition]) -> str:
-    texts = (each.without_secrets().model_dump_json(exclude={"derived", "readers"}) for each in editions)
+def _record(revisions: Sequence[PublishedRevision]) -> str:
+    texts = (each.without_secrets().model_dump_json(exclude={"derived", "readers"}) for each in revisions)
     return f"[{','.join(dict.fromkeys(texts))}]"
 
 
-def _drift(gate: Gate, edition: Edition, earlier: Sequence[Edition]) -> Iterator[Change]:
-    call, clusters = gate.call, gate.look(edition.target)
-    for entry in registration.fitted(call, edition, earlier, clusters).entries:
+def _drift(gate: Gate, revision: PublishedRevision, earlier: Sequence[PublishedRevision]) -> Iterator[Change]:
+    call, clusters = gate.call, gate.look(revision.target)
+    for entry in registration.fitted(call, revision, earlier, clusters).entries:
         live = clusters.on(entry.side).get(entry.ref)
         if live and (owner := gate.other_owner(live, unmarked_is_ours=True)):
             call.warn(f"{entry.ref} now belongs to {owner}.")

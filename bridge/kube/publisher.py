@@ -1,4 +1,4 @@
-"""The steps from the editions that may be in a cluster to the one that should be."""
+"""The steps from the revisions that may be in a cluster to the one that should be."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,9 +7,9 @@ from bridge.changes import Change
 from bridge.errors import Refused
 from bridge.kube import argocd, durable, engines, helm, objects, ownership, registration, rivals
 from bridge.kube.api import Manifest, Ref
-from bridge.kube.edition import Edition, Entry, object_change, subject_changes
 from bridge.kube.fills import filled
 from bridge.kube.gate import Gate, stamped
+from bridge.kube.revision import Entry, PublishedRevision, object_change, subject_changes
 from bridge.kube.target import HelmRelease, Side, Target, Writing
 from bridge.kube.waiting import Deadline
 
@@ -19,20 +19,24 @@ _KEEP_HELM_RECORDS = ("terraform", "flux")
 
 class Publisher:
     def __init__(
-        self, gate: Gate, edition: Edition, earlier: Sequence[Edition], stored: Edition | None
+        self,
+        gate: Gate,
+        revision: PublishedRevision,
+        earlier: Sequence[PublishedRevision],
+        stored: PublishedRevision | None,
     ) -> None:
         """`stored` is the last inputs, with their secrets: to plan against with no cluster."""
         self._gate = gate
         self._call = call = gate.call
         self._is_first = stored is None
         self._earlier = earlier
-        self._clusters = gate.look(edition.target)
-        self._online = gate.can_look(edition.target)
-        self.edition = registration.fitted(call, edition, earlier, self._clusters if self._online else None)
-        self._entries = self.edition.entries
+        self._clusters = gate.look(revision.target)
+        self._online = gate.can_look(revision.target)
+        self.revision = registration.fitted(call, revision, earlier, self._clusters if self._online else None)
+        self._entries = self.revision.entries
         stored = stored and registration.fitted(call, stored, earlier, None)
         self._stored = {stored.place(each): each.manifest for each in stored.entries} if stored else {}
-        self._derived = {*self.edition.derived, *(stored.derived if stored else ())}
+        self._derived = {*self.revision.derived, *(stored.derived if stored else ())}
         self._inventory = {old.place(each): (old, each) for old in earlier for each in old.entries}
         self._deadline = Deadline(call.options.drain_timeout, call.progress, lambda: call.stopping)
 
@@ -41,7 +45,7 @@ class Publisher:
         if not (self._online and self._call.options.ignore_drift):
             return
         is_ignored, entries = drift.ignoring(self._call.options.ignore_drift), []
-        for entry in self.edition.entries:
+        for entry in self.revision.entries:
             path = f"{self._call.label}.{entry.ref}"
             if live := self._live(entry):
                 manifest = drift.sparing(live, entry.manifest, path, is_ignored)
@@ -54,27 +58,27 @@ class Publisher:
         """Raises Refused if a guard objects. It writes nothing."""
         self._refuse_dropped_keys()
         if self._online:
-            for live in self._gate.handoff_objects(self.edition.target) if self._entries else ():
+            for live in self._gate.handoff_objects(self.revision.target) if self._entries else ():
                 self._gate.refuse_anothers(live, unmarked_is_ours=not self._is_first)
             self._refuse_the_wrong_namespace()
             self._refuse_unsafe_engine()
-            rivals.refuse(self._call, self._clusters, self.edition, self._earlier)
+            rivals.refuse(self._call, self._clusters, self.revision, self._earlier)
             self.warn_of_bystanders()
-        elif self._earlier and self.edition.entries and not self.edition.target.known:
+        elif self._earlier and self.revision.entries and not self.revision.target.known:
             self._call.defer("its cluster is known after apply, and may be a new one that has none of this.")
         before = self._earlier[0].subjects if self._earlier else {}
-        subjects = subject_changes(self._call.label, before, self.edition)
+        subjects = subject_changes(self._call.label, before, self.revision)
         return [*subjects, *self._left_by_apps(), *self._writes(), *self.removals()]
 
     def warn_of_bystanders(self) -> None:
-        secrets = [registration.local_secret(each) for each in (self.edition, *self._earlier)]
+        secrets = [registration.local_secret(each) for each in (self.revision, *self._earlier)]
         if secret := next(filter(None, secrets), None):
             after = secret.manifest if secret is secrets[0] else None
-            registration.warn_of_bystanders(self._call, self._clusters.cluster, self.edition.target, after)
+            registration.warn_of_bystanders(self._call, self._clusters.cluster, self.revision.target, after)
 
     def rehearse(self) -> None:
         """Have the API server accept every object before it stores any. That needs their namespaces."""
-        clusters = self._gate.enter(self.edition.target)
+        clusters = self._gate.enter(self.revision.target)
         places = {(each.side, each.ref.namespace) for each in self._entries}
         for side, namespace in places:
             if namespace and not clusters.on(side).get(Ref("v1", "Namespace", None, namespace)):
@@ -111,16 +115,16 @@ class Publisher:
                     self._call.warn(f"{entry.ref} now belongs to {owner}, and is left alone.")
                 else:
                     api.delete(entry.ref)
-        if side == "cluster" and not self.edition.has_root:
+        if side == "cluster" and not self.revision.has_root:
             for clusters in (self._clusters_of(each.target) for each in self._earlier if each.has_root):
                 if not self._gate.is_anothers(clusters.target, unmarked_is_ours=True):
                     durable.unguard(clusters.cluster, clusters.target)
 
     def _keep_data(self) -> None:
         """Before Argo CD can act on anything new."""
-        if not self.edition.has_root:
+        if not self.revision.has_root:
             return
-        clusters, releases = self._gate.enter(self.edition.target), self.edition.releases
+        clusters, releases = self._gate.enter(self.revision.target), self.revision.releases
         earlier = [each for old in self._earlier for each in old.releases]
         if obstacle := durable.guard(clusters, releases, earlier):
             self._call.warn(
@@ -129,7 +133,7 @@ class Publisher:
         ownership.mark_data(clusters, releases)
 
     def _left_by_apps(self) -> Iterator[Change]:
-        now = {each.name: each for each in self.edition.releases if each.owner == "argocd"}
+        now = {each.name: each for each in self.revision.releases if each.owner == "argocd"}
         for before in self._earlier[0].releases if self._online and self._earlier else ():
             after = now.get(before.name, before)
             is_same = (before.namespace, before.keep_data) == (after.namespace, after.keep_data)
@@ -138,40 +142,40 @@ class Publisher:
 
     def _writes(self) -> Iterator[Change]:
         for entry in self._entries:
-            before = self._live(entry) if self._online else self._stored.get(self.edition.place(entry))
+            before = self._live(entry) if self._online else self._stored.get(self.revision.place(entry))
             if change := object_change(self._call.label, entry, before):
                 shown = (each for each in change.attributes if each.path not in self._derived)
                 yield change.model_copy(update={"attributes": tuple(shown) if before else ()})
 
     def _live(self, entry: Entry) -> Manifest | None:
-        live = self._clusters.on(entry.side).get(entry.ref) if objects.is_settled(entry.ref) else None
+        live = self._clusters.on(entry.side).get(entry.ref) if objects.has_no_unknowns(entry.ref) else None
         if live is None:
             return None
-        known = self._inventory.get(self.edition.place(entry))
-        if not known and not self.edition.target.owns(live):
+        known = self._inventory.get(self.revision.place(entry))
+        if not known and not self.revision.target.owns(live):
             raise Refused(f"{entry.ref} exists and is not this cluster's. Delete it, or choose another name.")
         self._gate.refuse_anothers(live, unmarked_is_ours=not self._is_first)
         return objects.as_written(live, entry.manifest, *([known[1].manifest] if known else []))
 
     def _write(self, entry: Entry) -> None:
-        api, before = self._gate.enter(self.edition.target).on(entry.side), self._live(entry)
+        api, before = self._gate.enter(self.revision.target).on(entry.side), self._live(entry)
         manifest = filled(entry, self._clusters, self._deadline)
         api.apply(objects.for_apply(stamped(manifest, self._call.project)))
         if before and (patch := objects.surplus(before, manifest)):
             api.patch(entry.ref, patch)
 
-    def _stale(self) -> Iterator[tuple[Edition, Entry]]:
+    def _stale(self) -> Iterator[tuple[PublishedRevision, Entry]]:
         """Deleting a Flux HelmRelease would uninstall it, which is for its `Release` to decide."""
-        wanted = {self.edition.place(each) for each in self.edition.entries}
+        wanted = {self.revision.place(each) for each in self.revision.entries}
         for place, (old, entry) in self._inventory.items():
             if place not in wanted and entry.ref.kind != "HelmRelease":
                 yield old, entry
 
     def _stop_old_roots(self) -> None:
-        now = self.edition.target
+        now = self.revision.target
         for old in self._earlier:
             same_place = (old.target.hub, old.target.namespace) == (now.hub, now.namespace)
-            if old.has_root and not (self.edition.has_root and same_place):
+            if old.has_root and not (self.revision.has_root and same_place):
                 self._stop_root(self._clusters_of(old.target))
 
     def _stop_root(self, clusters: Writing) -> None:
@@ -183,7 +187,7 @@ class Publisher:
 
     def _hand_over(self) -> None:
         """Releases that have a new owner keep running; only the old owner's claim on them goes."""
-        now = {each.name: each for each in self.edition.releases}
+        now = {each.name: each for each in self.revision.releases}
         for old in self._earlier:
             moved = [
                 each for each in old.releases if each.name in now and self._moved(old, each, now[each.name])
@@ -191,16 +195,16 @@ class Publisher:
             ownership.let_go(self._clusters_of(old.target), [e for e in moved if e.by_engine], self._deadline)
             for release in moved:
                 if release.owner in _KEEP_HELM_RECORDS and now[release.name].owner not in _KEEP_HELM_RECORDS:
-                    helm.forget(self._gate.enter(self.edition.target).cluster, release)
+                    helm.forget(self._gate.enter(self.revision.target).cluster, release)
 
-    def _moved(self, old: Edition, before: HelmRelease, after: HelmRelease) -> bool:
-        was, now = old.target, self.edition.target
+    def _moved(self, old: PublishedRevision, before: HelmRelease, after: HelmRelease) -> bool:
+        was, now = old.target, self.revision.target
         elsewhere = (was.hub, was.deployer(before)) != (now.hub, now.deployer(after))
         return before.owner != after.owner or (before.by_engine and elsewhere)
 
     def _clusters_of(self, old: Target) -> Writing:
-        """Where an earlier edition's objects are, by today's connections wherever they still lead there."""
-        now = self.edition.target
+        """Where an earlier revision's objects are, by today's connections wherever they still lead there."""
+        now = self.revision.target
         update = {"connection": now.connection or old.connection}
         if old.hub == now.hub:
             update["hub_connection"] = now.hub_connection
@@ -208,18 +212,18 @@ class Publisher:
 
     def _refuse_dropped_keys(self) -> None:
         published = set(self._earlier[0].keys if self._earlier else ())
-        dropped = sorted(published.difference(self.edition.keys) & self.edition.readers.keys())
+        dropped = sorted(published.difference(self.revision.keys) & self.revision.readers.keys())
         if dropped and not self._call.options.drop_keys:
-            listing = "".join(f"\n  - {key}, read by {self.edition.readers[key]}" for key in dropped)
+            listing = "".join(f"\n  - {key}, read by {self.revision.readers[key]}" for key in dropped)
             raise Refused(
                 f"this would drop keys that are still read:{listing}\n"
                 "Change those consumers first, or publish anyway with --drop-keys."
             )
 
     def _refuse_the_wrong_namespace(self) -> None:
-        secret = registration.local_secret(self.edition)
-        namespace = self.edition.target.namespace
-        if secret is None or self.edition.engine_pending:
+        secret = registration.local_secret(self.revision)
+        namespace = self.revision.target.namespace
+        if secret is None or self.revision.engine_pending:
             return
         if other := engines.argocd_elsewhere(self._clusters.engine, namespace):
             text = f"there is no Argo CD in the namespace {namespace}. "
@@ -229,5 +233,5 @@ class Publisher:
             self._call.warn(text)
 
     def _refuse_unsafe_engine(self) -> None:
-        if self.edition.has_root and not (self._call.preview and self.edition.engine_pending):
-            argocd.require_create_update(self._clusters.engine, self.edition.target.namespace)
+        if self.revision.has_root and not (self._call.preview and self.revision.engine_pending):
+            argocd.require_create_update(self._clusters.engine, self.revision.target.namespace)

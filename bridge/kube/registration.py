@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from bridge.kube import selectors
 from bridge.kube.api import Api, Manifest, Ref
-from bridge.kube.edition import Edition, Entry
 from bridge.kube.objects import data_of
+from bridge.kube.revision import Entry, PublishedRevision
 from bridge.kube.target import ARGO, Looking, Target
 from bridge.plugin.call import Call
 
@@ -19,30 +19,32 @@ _LOCAL_SERVER = "https://kubernetes.default.svc"
 _CLUSTER_LABEL = {"argocd.argoproj.io/secret-type": "cluster"}
 
 
-def fitted(call: Call, edition: Edition, earlier: Sequence[Edition], clusters: Looking | None) -> Edition:
-    """The edition with its Secret renamed, or left out. With no `clusters`, as it was last time."""
-    secret = local_secret(edition)
-    if secret is None or edition.local_name == "given":
-        return edition
+def fitted(
+    call: Call, revision: PublishedRevision, earlier: Sequence[PublishedRevision], clusters: Looking | None
+) -> PublishedRevision:
+    """The revision with its Secret renamed, or left out. With no `clusters`, as it was last time."""
+    secret = local_secret(revision)
+    if secret is None or revision.local_name == "given":
+        return revision
     recorded = next(filter(None, map(local_secret, earlier)), None)
     if recorded and recorded.ref != secret.ref:
         recorded = None
     if clusters is None:
         if any(each.local_name == "unregistered" for each in earlier[:1]):
-            return _unregistered(edition, secret)
-        return _named(edition, secret, _name(recorded or secret))
+            return _unregistered(revision, secret)
+        return _named(revision, secret, _name(recorded or secret))
     api = clusters.engine
     if live := api.get(secret.ref):  # Even if it has lost our label. The publisher refuses a stranger's.
-        return _named(edition, secret, data_of(live).get("name") or _name(recorded or secret))
-    rivals = _local_secrets(api, edition.target)
-    shared = edition.local_name == "kept" or _is_used_by_others(api, edition.target, rivals)
-    if shared and (obstacle := _obstacle(api, edition.target, rivals, is_new=not recorded)):
+        return _named(revision, secret, data_of(live).get("name") or _name(recorded or secret))
+    rivals = _local_secrets(api, revision.target)
+    shared = revision.local_name == "kept" or _is_used_by_others(api, revision.target, rivals)
+    if shared and (obstacle := _obstacle(api, revision.target, rivals, is_new=not recorded)):
         call.warn(
             f"{obstacle}, so there is no cluster Secret of ours. Our apps do without it, and your "
             "ApplicationSets can read the handoff's ConfigMap. To have the Secret, set gitops.registerAs."
         )
-        return _unregistered(edition, secret)
-    return _named(edition, secret, BUILT_IN_NAME if shared and not recorded else _name(recorded or secret))
+        return _unregistered(revision, secret)
+    return _named(revision, secret, BUILT_IN_NAME if shared and not recorded else _name(recorded or secret))
 
 
 def is_left_out(api: Api, target: Target) -> bool:
@@ -56,17 +58,17 @@ def is_left_out(api: Api, target: Target) -> bool:
     return _obstacle(api, target, _local_secrets(api, target), is_new=True) is not None
 
 
-def aliases(edition: Edition, clusters: Looking) -> list[dict[str, str]]:
+def aliases(revision: PublishedRevision, clusters: Looking) -> list[dict[str, str]]:
     """Each `destination` by which an Application may mean this cluster."""
-    target = edition.target
+    target = revision.target
     server = clusters.cluster.server if target.hub else _LOCAL_SERVER
     names = [data_of(each).get("name", "") for each in _secrets_for(clusters.engine, target, server)]
     return [{"server": server}, *({"name": each} for each in [*names, *[BUILT_IN_NAME] * (not target.hub)])]
 
 
-def local_secret(edition: Edition) -> Entry | None:
-    ref = None if edition.target.hub else _secret_ref(edition.target)
-    return next((each for each in edition.entries if each.ref == ref), None)
+def local_secret(revision: PublishedRevision) -> Entry | None:
+    ref = None if revision.target.hub else _secret_ref(revision.target)
+    return next((each for each in revision.entries if each.ref == ref), None)
 
 
 def warn_of_bystanders(call: Call, api: Api, target: Target, secret: Manifest | None) -> None:
@@ -164,15 +166,15 @@ def _name(secret: Entry) -> str:
     return str(secret.manifest["stringData"]["name"])
 
 
-def _named(edition: Edition, secret: Entry, name: str) -> Edition:
+def _named(revision: PublishedRevision, secret: Entry, name: str) -> PublishedRevision:
     manifest = {**secret.manifest, "stringData": {**secret.manifest["stringData"], "name": name}}
     renamed = secret.model_copy(update={"manifest": manifest})
-    return edition.model_copy(
-        update={"entries": tuple(renamed if e is secret else e for e in edition.entries)}
+    return revision.model_copy(
+        update={"entries": tuple(renamed if e is secret else e for e in revision.entries)}
     )
 
 
-def _unregistered(edition: Edition, secret: Entry) -> Edition:
+def _unregistered(revision: PublishedRevision, secret: Entry) -> PublishedRevision:
     """The root ApplicationSet gets, from a list generator, what its cluster generator would have given."""
     element = {"metadata": {"annotations": secret.manifest["metadata"]["annotations"]}}
 
@@ -183,11 +185,14 @@ def _unregistered(edition: Edition, secret: Entry) -> Edition:
         spec = {**spec, "generators": [{"list": {"elements": [element]}}]}
         return entry.model_copy(update={"manifest": {**entry.manifest, "spec": spec}})
 
-    moved = (each for each in edition.derived if each.startswith("metadata.annotations."))
-    return edition.model_copy(
+    moved = (each for each in revision.derived if each.startswith("metadata.annotations."))
+    return revision.model_copy(
         update={
-            "entries": tuple(without_the_secret(each) for each in edition.entries if each is not secret),
-            "derived": (*edition.derived, *(f"spec.generators[0].list.elements[0].{each}" for each in moved)),
+            "entries": tuple(without_the_secret(each) for each in revision.entries if each is not secret),
+            "derived": (
+                *revision.derived,
+                *(f"spec.generators[0].list.elements[0].{each}" for each in moved),
+            ),
             "local_name": "unregistered",
         }
     )

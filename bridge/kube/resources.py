@@ -22,7 +22,7 @@ class Release(pulumi.CustomResource):
 
 
 class Publication(pulumi.CustomResource):
-    """Writes one `Edition`, or fails with `refusal` if that is not empty."""
+    """Writes one `PublishedRevision`, or fails with `refusal` if that is not empty."""
 
     handoff: pulumi.Output[str]
     values: pulumi.Output[str]
@@ -31,14 +31,14 @@ class Publication(pulumi.CustomResource):
         self,
         name: str,
         *,
-        edition: pulumi.Input[str],
+        revision: pulumi.Input[str],
         secrets: pulumi.Input[str],
         handoff: pulumi.Input[str],
         values: pulumi.Input[str],
         refusal: pulumi.Input[str],
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        inputs = {"edition": edition, "handoff": handoff, "values": values, "refusal": refusal}
+        inputs = {"edition": revision, "handoff": handoff, "values": values, "refusal": refusal}
         super().__init__(
             type_token("Publication"), name, {**inputs, "secrets": pulumi.Output.secret(secrets)}, opts
         )

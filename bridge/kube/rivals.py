@@ -5,27 +5,29 @@ from collections.abc import Iterator, Sequence
 from bridge.errors import Refused
 from bridge.kube import registration
 from bridge.kube.api import Manifest, Ref
-from bridge.kube.edition import Edition
+from bridge.kube.revision import PublishedRevision
 from bridge.kube.target import HelmRelease, Looking
 from bridge.plugin.call import Call
 
 
-def refuse(call: Call, clusters: Looking, edition: Edition, earlier: Sequence[Edition]) -> None:
+def refuse(
+    call: Call, clusters: Looking, revision: PublishedRevision, earlier: Sequence[PublishedRevision]
+) -> None:
     """For the releases that an engine is to deploy for us from now on."""
-    target = edition.target
+    target = revision.target
     ours = {
         (old.target.deployer(each), each.namespace)
         for old in earlier
         for each in old.releases
         if each.by_engine
     }
-    for release in edition.releases:
+    for release in revision.releases:
         ref = target.deployer(release)
         if not release.by_engine or (ref, release.namespace) in ours:
             continue
         if (live := clusters.engine.get(ref)) and not target.owns(live):
             raise Refused(f"{ref} exists and is not this cluster's. Set `app: false`, or remove it.")
-        for rival in () if call.options.take_over else _deploying(clusters, edition, release):
+        for rival in () if call.options.take_over else _deploying(clusters, revision, release):
             other = rival["metadata"]["labels"][target.label[0]]
             raise Refused(
                 f"{Ref.of(rival)} deploys the release {release.name} to the namespace {release.namespace} "
@@ -34,9 +36,9 @@ def refuse(call: Call, clusters: Looking, edition: Edition, earlier: Sequence[Ed
             )
 
 
-def _deploying(clusters: Looking, edition: Edition, release: HelmRelease) -> Iterator[Manifest]:
+def _deploying(clusters: Looking, revision: PublishedRevision, release: HelmRelease) -> Iterator[Manifest]:
     """Those that we made for other clusters."""
-    target, (label, ours) = edition.target, edition.target.label
+    target, (label, ours) = revision.target, revision.target.label
     kind = target.deployer(release)[:2]
     for live in clusters.engine.find(*kind, target.namespace, f"{label},{label}!={ours}"):
         spec, wanted = live["spec"], (release.name, release.namespace)
@@ -50,6 +52,6 @@ def _deploying(clusters: Looking, edition: Edition, release: HelmRelease) -> Ite
             destination.get("namespace"),
         ) == wanted
         if is_alike and any(
-            each.items() <= destination.items() for each in registration.aliases(edition, clusters)
+            each.items() <= destination.items() for each in registration.aliases(revision, clusters)
         ):
             yield live

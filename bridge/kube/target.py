@@ -9,7 +9,7 @@ from bridge.changes import Record
 from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError
-from bridge.kube.objects import is_settled
+from bridge.kube.objects import has_no_unknowns
 
 ARGO = "argoproj.io/v1alpha1"
 FLUX = "helm.toolkit.fluxcd.io/v2"
@@ -75,7 +75,7 @@ class Target(Record):
     @property
     def known(self) -> bool:
         """Whether there is a cluster, and it exists already."""
-        return self.connection is not None and is_settled([self.connection, self.hub_connection])
+        return self.connection is not None and has_no_unknowns([self.connection, self.hub_connection])
 
     def owns(self, live: Mapping[str, Any]) -> bool:
         return bool((live["metadata"].get("labels") or {}).get(self.label[0]) == self.label[1])

@@ -5,14 +5,16 @@ import socket
 from collections.abc import Mapping
 from contextlib import suppress
 
-from bridge.pool.messages import Grant, Line, Outcome, Wish
+from bridge.pool.messages import Grant, LeaseRequest, Line, Outcome
 from bridge.processes import ProcessId
 
 REATTACH_VARIABLE = "TF_REATTACH_PROVIDERS"
 
 
 class Lease:
-    def __init__(self, pool_socket: str, wishes: Mapping[str, Wish], *, lasting: bool, has_all: bool) -> None:
+    def __init__(
+        self, pool_socket: str, wishes: Mapping[str, LeaseRequest], *, lasting: bool, has_all: bool
+    ) -> None:
         """An apply is `lasting`. Raises OSError if there is no pool."""
         connection = socket.socket(socket.AF_UNIX)
         self._line = Line(connection)

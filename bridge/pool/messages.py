@@ -9,7 +9,7 @@ import socket
 from typing import Any, TypedDict
 
 
-class Wish(TypedDict):
+class LeaseRequest(TypedDict):
     program: str
     checksum: str
     environ: dict[str, str]

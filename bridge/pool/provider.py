@@ -8,7 +8,7 @@ from pathlib import Path
 import grpc
 
 from bridge.pool.linked_folder import LinkedFolder
-from bridge.pool.messages import Wish
+from bridge.pool.messages import LeaseRequest
 from bridge.pool.protocols import PROTOCOLS
 
 GRPC_OPTIONS = {
@@ -43,8 +43,8 @@ _PANIC_LINES = 30
 
 
 class Provider:
-    def __init__(self, wish: Wish, folder: Path) -> None:
-        self.name = Path(wish["program"]).name
+    def __init__(self, request: LeaseRequest, folder: Path) -> None:
+        self.name = Path(request["program"]).name
         self.leases = 0
         self.configuration: bytes | None = None
         """The one request with which it is ever configured."""
@@ -54,9 +54,15 @@ class Provider:
         self._folder = LinkedFolder(folder)
         self._panic: list[str] = []
         self._process = subprocess.Popen(
-            [wish["program"]],
+            [request["program"]],
             cwd=self._folder.path,
-            env={**_TUNING, **wish["environ"], **_HANDSHAKE, **_QUIET, "PLUGIN_UNIX_SOCKET_DIR": str(folder)},
+            env={
+                **_TUNING,
+                **request["environ"],
+                **_HANDSHAKE,
+                **_QUIET,
+                "PLUGIN_UNIX_SOCKET_DIR": str(folder),
+            },
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

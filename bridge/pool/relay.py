@@ -8,10 +8,10 @@ from typing import Any
 
 import grpc
 
-from bridge.pool.messages import Wish
+from bridge.pool.messages import LeaseRequest
 from bridge.pool.provider import GRPC_OPTIONS, Provider
+from bridge.pool.running import RunningProviders
 from bridge.pool.schema import Schema
-from bridge.pool.shelf import Shelf
 from bridge.pool.switchboard import Switchboard
 
 _MOST_CALLS = 1024
@@ -19,12 +19,14 @@ _MOST_CALLS = 1024
 
 
 class Relay(grpc.GenericRpcHandler):
-    def __init__(self, wish: Wish, lasting: bool, socket: Path, shelf: Shelf, schema: Schema) -> None:
+    def __init__(
+        self, request: LeaseRequest, lasting: bool, socket: Path, running: RunningProviders, schema: Schema
+    ) -> None:
         self.socket, self.protocol = socket, schema.protocol
         self.crash: str | None = None
         self.providers: list[Provider] = []
         """The first also serves the connections that are not configured, which only validate."""
-        self._wish, self._lasting, self._shelf, self._schema = wish, lasting, shelf, schema
+        self._request, self._lasting, self._running, self._schema = request, lasting, running, schema
         self._by_caller: dict[str, Provider] = {}
         self._calls_in_flight = 0
         self._reusable, self._closed = True, False
@@ -50,12 +52,12 @@ class Relay(grpc.GenericRpcHandler):
             # Work that a killed tofu left running must not meet the next command's.
             reusable = self._reusable and not self._calls_in_flight
             for provider in self.providers:
-                self._shelf.give_back(provider, reusable=reusable)
+                self._running.give_back(provider, reusable=reusable)
         self._threads.shutdown(wait=False)
 
     def _answer(self, method: str, request: bytes, context: Any) -> bytes:
         if method == self.protocol.get_schema:
-            return self._schema.trimmed(self._wish["types"])
+            return self._schema.trimmed(self._request["types"])
         if method == self.protocol.stop:
             self._reusable = False
         try:
@@ -66,7 +68,7 @@ class Relay(grpc.GenericRpcHandler):
             self.crash = str(error)
             raise
         try:
-            return provider.serve(method, request, Path(self._wish["folder"]))
+            return provider.serve(method, request, Path(self._request["folder"]))
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAVAILABLE:
                 self._reusable = False
@@ -88,7 +90,7 @@ class Relay(grpc.GenericRpcHandler):
         return self._by_caller.get(caller, first)
 
     def _borrow(self, configuration: bytes | None) -> Provider:
-        provider = self._shelf.borrow(self._wish, configuration, lasting=self._lasting)
+        provider = self._running.borrow(self._request, configuration, lasting=self._lasting)
         self.providers.append(provider)
         provider.needs_its_schema_read = not (provider.leases or self._schema.is_optional)
         return provider

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bridge.pool import eligible, placeholders
 from bridge.pool.lease import REATTACH_VARIABLE, Lease
-from bridge.pool.messages import Wish
+from bridge.pool.messages import LeaseRequest
 from bridge.pool.owner import SOCKET_VARIABLE
 from bridge.pool.packages import Package
 from bridge.providers import REGISTRIES, conda_forge_mirror
@@ -71,7 +71,7 @@ class Route:
         words, wishes, unfit, lease = words_of(), {}, {}, None
         for address, entry in locked.items():
             try:
-                wishes[address] = self._wish(address, entry, words, folder, locked.keys() - {address})
+                wishes[address] = self._request(address, entry, words, folder, locked.keys() - {address})
             except (Unfit, OSError) as reason:
                 unfit[address] = str(reason)
         try:
@@ -86,9 +86,9 @@ class Route:
             self._say(f"stock path for {name}: {why}." if why else f"fast path for {name} {entry.version}.")
         return lease
 
-    def _wish(
+    def _request(
         self, address: str, entry: lock_file.Entry, words: set[str], folder: Path, others: set[str]
-    ) -> Wish:
+    ) -> LeaseRequest:
         if objection := eligible.objection(address):
             raise Unfit(objection)
         if "action_trigger" in words:
@@ -102,7 +102,7 @@ class Route:
         package = Package(self._work_folder / placeholders.INSTALLED, address, entry.version)
         if not (program := package.program) or (checksum := package.checksum()) not in entry.hashes:
             raise Unfit("its package matches no checksum in the lock file")
-        return Wish(
+        return LeaseRequest(
             program=str(program),
             checksum=checksum,
             environ=environ,

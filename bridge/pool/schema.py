@@ -11,7 +11,7 @@ import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, wrappers_pb2
 
 from bridge.files import write_atomically
-from bridge.pool.messages import Wish
+from bridge.pool.messages import LeaseRequest
 from bridge.pool.protocols import PROTOCOLS, Protocol
 from bridge.pool.provider import Provider
 from bridge.toolchain import cache_dir
@@ -63,17 +63,17 @@ class Schemas:
         self._known: dict[str, Schema] = {}
         self._locks: dict[str, threading.Lock] = {}
 
-    def of(self, wish: Wish) -> Schema:
+    def of(self, request: LeaseRequest) -> Schema:
         """Raises OSError for a provider that the pool cannot serve."""
-        checksum = wish["checksum"]
+        checksum = request["checksum"]
         with self._locks.setdefault(checksum, threading.Lock()):
             if checksum not in self._known:
                 stem = cache_dir() / "schemas" / sha256(checksum.encode()).hexdigest()
-                self._known[checksum] = _cached(stem) or self._ask(wish, stem)
+                self._known[checksum] = _cached(stem) or self._ask(request, stem)
             return self._known[checksum]
 
-    def _ask(self, wish: Wish, stem: Path) -> Schema:
-        provider = Provider(wish, self._folder)
+    def _ask(self, request: LeaseRequest, stem: Path) -> Schema:
+        provider = Provider(request, self._folder)
         try:
             serialized = provider.call(provider.protocol.get_schema, b"")
         except grpc.RpcError as error:

@@ -13,8 +13,8 @@ from uuid import uuid4
 
 from bridge.pool.messages import Grant, Line, Outcome
 from bridge.pool.relay import Relay
+from bridge.pool.running import RunningProviders
 from bridge.pool.schema import Schemas
-from bridge.pool.shelf import Shelf
 from bridge.processes import ProcessId
 
 _GRACE_SECONDS = 1
@@ -24,7 +24,7 @@ class Pool:
     def __init__(self, listener: socket.socket, size: int) -> None:
         self._listener = listener
         self._folder = Path(listener.getsockname()).parent
-        self._shelf, self._schemas = Shelf(size, self._folder), Schemas(self._folder)
+        self._running, self._schemas = RunningProviders(size, self._folder), Schemas(self._folder)
         self._leases: list[threading.Thread] = []
 
     def serve(self, lifeline: int) -> None:
@@ -33,7 +33,7 @@ class Pool:
             lease.start()
             self._leases = [*filter(threading.Thread.is_alive, self._leases), lease]
         self._listener.close()
-        self._shelf.clear()
+        self._running.clear()
         if not self._leases_end(within=_GRACE_SECONDS):
             with suppress(BrokenPipeError):
                 os.write(1, b"staying")
@@ -53,13 +53,13 @@ class Pool:
             with ExitStack() as stack:
                 relays, refused = {}, {}
                 wishes, lasting = line.receive()
-                for address, wish in wishes.items():
+                for address, request in wishes.items():
                     try:
-                        schema = self._schemas.of(wish)
+                        schema = self._schemas.of(request)
                     except OSError as error:
                         refused[address] = str(error)
                         continue
-                    relay = Relay(wish, lasting, self._folder / uuid4().hex[:12], self._shelf, schema)
+                    relay = Relay(request, lasting, self._folder / uuid4().hex[:12], self._running, schema)
                     relays[address] = stack.enter_context(closing(relay))
                 sockets = {key: (str(each.socket), each.protocol.version) for key, each in relays.items()}
                 line.send(Grant(pid=os.getpid(), relays=sockets, refused=refused))

@@ -7,8 +7,8 @@ from bridge.lazy import exports
 if TYPE_CHECKING:
     from components.gitops.bootstrap import GitOpsBootstrap
     from components.gitops.clusters import PlainCluster
-    from components.gitops.draft import Hub
     from components.gitops.handoff import Handoff
+    from components.gitops.hub import Hub
     from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings
 
 __all__ = [
@@ -27,7 +27,7 @@ __getattr__ = exports(
     GitOpsBootstrap="bootstrap",
     GitOpsSettings="settings",
     Handoff="handoff",
-    Hub="draft",
+    Hub="hub",
     PlainCluster="clusters",
     SecretSettings="settings",
 )

@@ -10,18 +10,18 @@ import pulumi
 
 from bridge import Connection
 from bridge.errors import Refused
-from bridge.kube.edition import Entry
 from bridge.kube.resources import Drain, Publication, Release
+from bridge.kube.revision import Entry
 from bridge.kube.target import Target
-from components.gitops import editions, native
-from components.gitops.draft import Draft, Hub
+from components.gitops import native, revisions, spec
 from components.gitops.helm import helm_release
+from components.gitops.hub import Hub
+from components.gitops.outputs import Resolved, resolve_outputs, without_outputs
 from components.gitops.releases import Declared, declare
 from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings
-from components.gitops.settle import Settled, settle, unsettled
 from components.parts import Addon, Cluster
 from gitops import HandoffError, values_file
-from gitops.plan import Plan
+from gitops.spec import HandoffSpec
 from gitops.text import to_json
 from gitops.validate import validate
 
@@ -35,10 +35,10 @@ class Bootstrap(Protocol):
 
 
 @dataclass(frozen=True)
-class _Written:
-    """A draft with its values filled in, or why it cannot be published."""
+class _PublicationInputs:
+    """The resolved handoff as the plugin's `Publication` takes it, or why it cannot be published."""
 
-    edition: str = ""
+    revision: str = ""
     entries: list[Entry] = field(default_factory=list, repr=False)
     secrets: str = field(default="[]", repr=False)
     handoff: str = ""
@@ -51,7 +51,7 @@ class Handoff(pulumi.ComponentResource):
 
     `name` names the objects that own workloads, so it must never change. `cluster_name` may.
     Without `gitops` settings it makes no Application, as there is no repository to make one from.
-    `readers` gives, for a plan, the keys that must not be dropped, and who reads each.
+    `readers` gives, for a handoff, the keys that must not be dropped, and who reads each.
     With a Kubernetes provider in `opts`, that provider writes the objects.
     """
 
@@ -59,8 +59,8 @@ class Handoff(pulumi.ComponentResource):
     """The published handoff, as JSON."""
     values: pulumi.Output[str]
     """The text of the values file."""
-    whereabouts: pulumi.Output[str]
-    """Where it is published, as the JSON of a `Whereabouts`."""
+    location: pulumi.Output[str]
+    """Where it is published, as the JSON of a `HandoffLocation`."""
 
     def __init__(
         self,
@@ -76,33 +76,32 @@ class Handoff(pulumi.ComponentResource):
         hub: Hub | None = None,
         cluster_name: str | None = None,
         environment: str | None = None,
-        readers: Callable[[Plan], Mapping[str, str]] = lambda plan: {},
+        readers: Callable[[HandoffSpec], Mapping[str, str]] = lambda handoff: {},
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("gitops-bridge:components:Handoff", name, None, opts)
         gitops, addons = GitOpsSettings.model_validate(gitops or {"rootApp": False}), list(addons)
         declared = declare(addons, _each_as(AppSettings, apps), gitops)
         named = {key: value for key, value in (("name", cluster_name), ("environment", environment)) if value}
-        self._draft = Draft(
-            id=name,
-            facts={**cluster.facts, "cluster": {**cluster.facts["cluster"], **named}},
-            addons=addons,
-            custom=custom or {},
-            releases=[each.release for each in declared],
-            gitops=gitops,
-            secrets=_with_those_of(addons, _each_as(SecretSettings, secrets)),
-            hub=hub,
-        )
-        self._outline = self._draft.plan(unsettled(self._draft.public))
+        facts = {
+            **cluster.facts,
+            "cluster": {**cluster.facts["cluster"], **named},
+            "addons": {each.name: each.facts for each in addons},
+            "custom": custom or {},
+        }
+        self._spec = spec.declared(name, facts, addons, [each.release for each in declared], gitops, hub)
+        self._outline = spec.outline(self._spec)
+        self._secrets = _with_those_of(addons, _each_as(SecretSettings, secrets))
+        self._private = spec.private_values(self._secrets, gitops)
         self._cluster, self._readers = cluster, readers
         self._provider = self.get_provider("kubernetes:core/v1:ConfigMap")
         self._engine = list(bootstrap.resources) if bootstrap else []
         self._refuse_the_impossible(declared)
 
         where = _stored([_fields(cluster.connection), hub and hub.name, hub and _fields(hub.connection)])
-        self._target = where.apply(lambda parts: editions.target(self._outline, *parts))
-        self.whereabouts = self._target.apply(
-            lambda target: editions.whereabouts(self._outline, target).model_dump_json()
+        self._target = where.apply(lambda parts: revisions.target(self._outline, *parts))
+        self.location = self._target.apply(
+            lambda target: revisions.location(self._outline, target).model_dump_json()
         )
         # A component's own dependencies are not its children's, and the order of teardown rests on them.
         given = opts.depends_on if opts and isinstance(opts.depends_on, Sequence) else ()
@@ -115,18 +114,23 @@ class Handoff(pulumi.ComponentResource):
         self.document, self.values = publication.handoff, publication.values
         self.register_outputs({})
 
-    def plan(self) -> pulumi.Output[Plan]:
+    @property
+    def whereabouts(self) -> pulumi.Output[str]:
+        """Another name for `location`."""
+        return self.location
+
+    def plan(self) -> pulumi.Output[HandoffSpec]:
         """What is to be published, known in a preview too: values that are not known yet are marked."""
-        return settle(self._draft.public).apply(lambda public: self._draft.plan(public.value, public.secrets))
+        return spec.public_values(self._spec).apply(lambda public: spec.with_values(self._spec, public))
 
     def _refuse_the_impossible(self, declared: Sequence[Declared]) -> None:
-        if self._provider and self._draft.hub:
+        if self._provider and self._spec.spoke:
             raise Refused("a spoke is published to two clusters, which one Kubernetes provider cannot do.")
         if self._cluster.connection is None:
             needy = [f"createRelease of {each.release.addon}" for each in declared if each.chart]
-            needy += [] if self._provider else [f"secrets.{name}" for name in self._draft.secrets]
+            needy += [] if self._provider else [f"secrets.{name}" for name in self._secrets]
             if needy:
-                raise Refused(f"{needy[0]} needs a Kubernetes API, and {self._draft.id} has none.")
+                raise Refused(f"{needy[0]} needs a Kubernetes API, and {self._spec.id} has none.")
 
     def _releases(
         self, declared: Sequence[Declared], base: Sequence[Any], for_apps: Sequence[Any]
@@ -141,11 +145,11 @@ class Handoff(pulumi.ComponentResource):
         return made
 
     def _release(self, declared: Declared, needs: Sequence[Any]) -> list[pulumi.Resource]:
-        prefix = f"{self._draft.id}.{declared.release.name}"
+        prefix = f"{self._spec.id}.{declared.release.name}"
         release = Release(
             f"{prefix}-release",
             target=self._target.apply(Target.model_dump_json),
-            release=editions.helm_release(self._outline, declared.release).model_dump_json(),
+            release=revisions.helm_release(self._outline, declared.release).model_dump_json(),
             leftovers_command=_stored(declared.leftovers_command).apply(json.dumps),
             opts=self._after(needs),
         )
@@ -161,59 +165,60 @@ class Handoff(pulumi.ComponentResource):
         ]
 
     def _publication(self, needs: Sequence[Any]) -> Publication:
-        draft = self._draft
-        parts = pulumi.Output.all(self._target, settle(draft.public), settle(draft.private))
-        written = parts.apply(lambda each: self._write(*each))
+        parts = pulumi.Output.all(
+            self._target, spec.public_values(self._spec), resolve_outputs(self._private)
+        )
+        inputs = parts.apply(lambda each: self._inputs(*each))
         if self._provider:
-            outline = self._entries(self._outline, unsettled(draft.private))
-            entries = written.apply(_entries_or_fail)
+            outline = self._entries(self._outline, without_outputs(self._private))
+            entries = inputs.apply(_entries_or_fail)
             needs = [*needs, *native.publish(self._outline, outline, entries, self._after(needs))]
         return Publication(
-            f"{draft.id}.handoff",
-            edition=written.apply(lambda each: each.edition),
-            secrets=written.apply(lambda each: each.secrets),
-            handoff=written.apply(lambda each: each.handoff),
-            values=written.apply(lambda each: each.values),
-            refusal=written.apply(lambda each: each.refusal),
+            f"{self._spec.id}.handoff",
+            revision=inputs.apply(lambda each: each.revision),
+            secrets=inputs.apply(lambda each: each.secrets),
+            handoff=inputs.apply(lambda each: each.handoff),
+            values=inputs.apply(lambda each: each.values),
+            refusal=inputs.apply(lambda each: each.refusal),
             opts=self._after(needs),
         )
 
-    def _write(self, target: Target, public: Settled, private: Settled) -> _Written:
+    def _inputs(self, target: Target, public: Resolved, private: Resolved) -> _PublicationInputs:
         """A refusal is handed to the plugin, which reports it like any other guard's."""
         try:
-            plan = self._draft.plan(public.value, public.secrets)
-            validate(plan.values, plan.custom_types)
-            entries = self._entries(plan, private.value) if target.connection or self._provider else []
+            handoff = spec.with_values(self._spec, public)
+            validate(handoff.values, handoff.custom_types)
+            entries = self._entries(handoff, private.value) if target.connection or self._provider else []
             ours = [] if self._provider else entries
-            edition = editions.edition(
-                plan,
+            revision = revisions.revision(
+                handoff,
                 target,
                 [each for each in ours if not each.sensitive],
-                readers=dict(sorted(self._readers(plan).items())),
+                readers=dict(sorted(self._readers(handoff).items())),
                 engine_pending=bool(self._engine),
             )
         except HandoffError as error:
-            return _Written(refusal=str(error))
-        return _Written(
-            edition=to_json(edition.model_dump(mode="json")),
+            return _PublicationInputs(refusal=str(error))
+        return _PublicationInputs(
+            revision=to_json(revision.model_dump(mode="json")),
             entries=entries,
             secrets=to_json([each.model_dump(mode="json") for each in ours if each.sensitive]),
-            handoff=to_json(plan.document),
-            values=values_file.write(plan.values, plan.nulls),
+            handoff=to_json(handoff.document),
+            values=values_file.write(handoff.values, handoff.nulls),
         )
 
-    def _entries(self, plan: Plan, private: Mapping[str, Any]) -> list[Entry]:
-        entries = [*editions.secret_entries(plan, self._draft.secrets, private), *editions.entries(plan)]
-        places = [(each.side if self._draft.hub else "", each.ref) for each in entries]
+    def _entries(self, handoff: HandoffSpec, private: Mapping[str, Any]) -> list[Entry]:
+        entries = [*revisions.secret_entries(handoff, self._secrets, private), *revisions.entries(handoff)]
+        places = [(each.side if self._spec.spoke else "", each.ref) for each in entries]
         for place in places:
             if places.count(place) > 1:
                 raise HandoffError(f"{place[1]} would be published twice: rename the secret or the app")
         return entries
 
     def _drain(self, publication: Publication) -> None:
-        releases = [editions.helm_release(self._outline, each).model_dump() for each in self._draft.releases]
+        releases = [revisions.helm_release(self._outline, each).model_dump() for each in self._spec.releases]
         Drain(
-            f"{self._draft.id}.drain",
+            f"{self._spec.id}.drain",
             target=self._target.apply(Target.model_dump_json),
             releases=json.dumps(releases),
             leftovers_command=_stored(self._cluster.leftovers_command).apply(json.dumps),
@@ -247,17 +252,17 @@ def _fields(connection: Connection | pulumi.Output[Any] | None) -> Any:
 def _stored(value: Any) -> pulumi.Output[Any]:
     """A connection or a command, settled. These are kept in clear, so that a teardown needs no program."""
 
-    def checked(settled: Settled) -> Any:
-        if settled.secrets:
+    def checked(resolved: Resolved) -> Any:
+        if resolved.secrets:
             raise pulumi.RunError(
                 "a cluster's connection may hold no secret: give a command that fetches it."
             )
-        return settled.value
+        return resolved.value
 
-    return settle(value).apply(checked)
+    return resolve_outputs(value).apply(checked)
 
 
-def _entries_or_fail(written: _Written) -> list[Entry]:
-    if written.refusal:
-        raise pulumi.RunError(f"{written.refusal}. Nothing was published.")
-    return written.entries
+def _entries_or_fail(inputs: _PublicationInputs) -> list[Entry]:
+    if inputs.refusal:
+        raise pulumi.RunError(f"{inputs.refusal}. Nothing was published.")
+    return inputs.entries

@@ -7,15 +7,18 @@ import pulumi
 from pulumi.output import UNKNOWN
 
 from bridge.errors import Refused
-from bridge.kube.edition import Entry
 from bridge.kube.gate import stamped
+from bridge.kube.revision import Entry
 from bridge.values import transform
-from gitops.plan import Plan
+from gitops.spec import HandoffSpec
 from gitops.unknown import is_unknown
 
 
 def publish(
-    plan: Plan, outline: Sequence[Entry], entries: pulumi.Output[list[Entry]], opts: pulumi.ResourceOptions
+    handoff: HandoffSpec,
+    outline: Sequence[Entry],
+    entries: pulumi.Output[list[Entry]],
+    opts: pulumi.ResourceOptions,
 ) -> list[pulumi.Resource]:
     """One resource for each entry, each after the one before. `outline` has their names."""
     if any(each.fill for each in outline):
@@ -26,8 +29,8 @@ def publish(
         parts = {key: _part(entries, index, key, entry.sensitive) for key in entry.manifest}
         keeps_name = (kind, entry.ref.name) == (
             "Secret",
-            plan.object_name("cluster"),
-        ) and not plan.register_as
+            handoff.object_name("cluster"),
+        ) and not handoff.register_as
         own = pulumi.ResourceOptions(
             depends_on=resources[-1:],
             additional_secret_outputs=["data", "stringData"] if kind == "Secret" else None,
@@ -36,7 +39,7 @@ def publish(
         resources.append(
             pulumi.CustomResource(
                 f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}",
-                f"{plan.id}.{entry.ref}",
+                f"{handoff.id}.{entry.ref}",
                 {**parts, "apiVersion": api_version, "kind": kind},
                 pulumi.ResourceOptions.merge(opts, own),
             )

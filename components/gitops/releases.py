@@ -11,7 +11,7 @@ from bridge.errors import Refused
 from components.gitops.settings import AppSettings, GitOpsSettings
 from components.parts import Addon, Chart, Command
 from gitops import HandoffError, limits
-from gitops.plan import Owner, Release
+from gitops.spec import Owner, Release
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from gitops import limits
 from gitops.errors import HandoffError
 from gitops.paths import leaves
-from gitops.plan import Manifest, Plan
 from gitops.render import argocd, config_maps, flux, generator, spoke
+from gitops.spec import HandoffSpec, Manifest
 from gitops.text import as_text
 from gitops.validate import validate
 
@@ -19,30 +19,30 @@ class Rendered:
     engine: list[Manifest]
 
 
-def render(plan: Plan) -> Rendered:
+def render(handoff: HandoffSpec) -> Rendered:
     """Raises HandoffError for anything that the model or the API server would refuse."""
-    validate(plan.values, plan.custom_types)
+    validate(handoff.values, handoff.custom_types)
     rendered = Rendered(
-        cluster=[*config_maps.slices(plan), *spoke.access(plan)],
-        engine=[config_maps.handoff(plan), *_for_engine(plan)],
+        cluster=[*config_maps.slices(handoff), *spoke.access(handoff)],
+        engine=[config_maps.handoff(handoff), *_for_engine(handoff)],
     )
     for manifest in (*rendered.cluster, *rendered.engine):
         try:
             limits.check_object(manifest)
         except limits.TooLarge as error:
-            raise HandoffError(f"{error}. The largest value is {_largest(plan)}") from None
+            raise HandoffError(f"{error}. The largest value is {_largest(handoff)}") from None
     return rendered
 
 
-def _for_engine(plan: Plan) -> list[Manifest]:
-    if plan.engine != "argocd":
-        return flux.objects(plan) if plan.deploys else []
-    root = [*generator.objects(plan), argocd.root_application_set(plan)] if plan.deploys else []
+def _for_engine(handoff: HandoffSpec) -> list[Manifest]:
+    if handoff.engine != "argocd":
+        return flux.objects(handoff) if handoff.deploys else []
+    root = [*generator.objects(handoff), argocd.root_application_set(handoff)] if handoff.deploys else []
     # The Secret is what ApplicationSets watch, so it comes when all else is in place.
-    return [*root, argocd.cluster_secret(plan)]
+    return [*root, argocd.cluster_secret(handoff)]
 
 
-def _largest(plan: Plan) -> str:
-    published = {**plan.values, "annotations": plan.annotations}
+def _largest(handoff: HandoffSpec) -> str:
+    published = {**handoff.values, "annotations": handoff.annotations}
     size, keys = max((len(as_text(value).encode()), keys) for keys, value in leaves(published))
     return f"{'.'.join(keys)} ({size:,} bytes)"

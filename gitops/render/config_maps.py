@@ -6,42 +6,42 @@ from gitops import limits
 from gitops.errors import HandoffError
 from gitops.flat import identifier
 from gitops.paths import lookup
-from gitops.plan import Manifest, Plan, Release
+from gitops.spec import HandoffSpec, Manifest, Release
 from gitops.text import to_json, to_yaml
 
 DOCUMENT_KEY = "handoff_json"
 VALUES_KEY = "values_yaml"
 
 
-def handoff(plan: Plan) -> Manifest:
-    documents = {DOCUMENT_KEY: to_json(plan.document), VALUES_KEY: to_yaml(plan.values)}
+def handoff(handoff: HandoffSpec) -> Manifest:
+    documents = {DOCUMENT_KEY: to_json(handoff.document), VALUES_KEY: to_yaml(handoff.values)}
     labels = {}
-    if plan.engine == "flux":
+    if handoff.engine == "flux":
         # Flux turns single values such as an account id into numbers; a whole document keeps its types.
-        documents |= {release_key(each): to_yaml(dict(each.values)) for each in plan.delivered}
+        documents |= {release_key(each): to_yaml(dict(each.values)) for each in handoff.delivered}
         labels["reconcile.fluxcd.io/watch"] = "Enabled"
-    for key in documents.keys() & plan.flat.keys():
-        raise HandoffError(f"{'.'.join(plan.flat[key].keys)} would be the flat key {key}, which is taken")
-    data = {**{key: each.text for key, each in plan.flat.items()}, **documents}
-    return plan.manifest("v1", "ConfigMap", plan.config_map_name, {"labels": labels}, data=data)
+    for key in documents.keys() & handoff.flat.keys():
+        raise HandoffError(f"{'.'.join(handoff.flat[key].keys)} would be the flat key {key}, which is taken")
+    data = {**{key: each.text for key, each in handoff.flat.items()}, **documents}
+    return handoff.manifest("v1", "ConfigMap", handoff.config_map_name, {"labels": labels}, data=data)
 
 
 def release_key(release: Release) -> str:
     return f"{identifier(limits.own_name(release.name))}_{VALUES_KEY}"
 
 
-def slices(plan: Plan) -> Iterator[Manifest]:
-    for release in plan.releases:
+def slices(handoff: HandoffSpec) -> Iterator[Manifest]:
+    for release in handoff.releases:
         if release.slice:
-            data = {key: text for path in release.slice for key, text in _under(plan, release, path)}
+            data = {key: text for path in release.slice for key, text in _under(handoff, release, path)}
             name = limits.own_name(release.name, "handoff")
-            yield plan.manifest("v1", "ConfigMap", name, {"namespace": release.namespace}, data=data)
+            yield handoff.manifest("v1", "ConfigMap", name, {"namespace": release.namespace}, data=data)
 
 
-def _under(plan: Plan, release: Release, path: str) -> Iterator[tuple[str, str]]:
+def _under(handoff: HandoffSpec, release: Release, path: str) -> Iterator[tuple[str, str]]:
     keys = tuple(path.split("."))
     try:
-        lookup(plan.document, keys)
+        lookup(handoff.document, keys)
     except KeyError as error:
         raise HandoffError(f"apps.{release.name}.handoff asks for {path}, but {error.args[0]}") from None
-    return ((key, each.text) for key, each in plan.flat.items() if each.keys[: len(keys)] == keys)
+    return ((key, each.text) for key, each in handoff.flat.items() if each.keys[: len(keys)] == keys)

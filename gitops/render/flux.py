@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitops.errors import HandoffError
-from gitops.plan import Manifest, Plan, Release, Repository
 from gitops.render.config_maps import release_key
+from gitops.spec import HandoffSpec, Manifest, Release, Repository
 
 _SOURCES = "source.toolkit.fluxcd.io/v1"
 _INTERVAL = "10m"
@@ -18,17 +18,19 @@ _CREDENTIAL_KEYS = {
 }
 
 
-def objects(plan: Plan) -> list[Manifest]:
-    sources = [_source(plan, each) for each in plan.delivered]
-    return [*sources, *(_helm_release(plan, each) for each in plan.delivered)]
+def objects(handoff: HandoffSpec) -> list[Manifest]:
+    sources = [_source(handoff, each) for each in handoff.delivered]
+    return [*sources, *(_helm_release(handoff, each) for each in handoff.delivered)]
 
 
-def repository_secret(plan: Plan, repository: Repository, credentials: Mapping[str, str]) -> Manifest:
+def repository_secret(
+    handoff: HandoffSpec, repository: Repository, credentials: Mapping[str, str]
+) -> Manifest:
     data = {theirs: credentials[ours] for ours, theirs in _CREDENTIAL_KEYS.items() if ours in credentials}
-    return plan.manifest("v1", "Secret", plan.object_name(f"repo-{repository.name}"), stringData=data)
+    return handoff.manifest("v1", "Secret", handoff.object_name(f"repo-{repository.name}"), stringData=data)
 
 
-def _source(plan: Plan, release: Release) -> Manifest:
+def _source(handoff: HandoffSpec, release: Release) -> Manifest:
     if not release.repo:
         raise HandoffError(f"gitops.repo is needed: the Git repository that holds {release.path}")
     spec: dict[str, Any] = {"interval": _INTERVAL, "url": release.repo}
@@ -40,10 +42,10 @@ def _source(plan: Plan, release: Release) -> Manifest:
         }
     elif release.repo.startswith("oci://"):
         spec["type"] = "oci"
-    for repository in plan.repositories:
+    for repository in handoff.repositories:
         if repository.url.rstrip("/") == release.repo.rstrip("/"):
-            spec["secretRef"] = {"name": plan.object_name(f"repo-{repository.name}")}
-    return plan.manifest(_SOURCES, _source_kind(release), plan.object_name(release.name), spec=spec)
+            spec["secretRef"] = {"name": handoff.object_name(f"repo-{repository.name}")}
+    return handoff.manifest(_SOURCES, _source_kind(release), handoff.object_name(release.name), spec=spec)
 
 
 def _source_kind(release: Release) -> str:
@@ -61,8 +63,8 @@ def _ref(revision: str) -> dict[str, str]:
     return {"tag" if re.fullmatch(r"v?\d+\.\d+\.\d+.*", revision) else "branch": revision}
 
 
-def _helm_release(plan: Plan, release: Release) -> Manifest:
-    name = plan.object_name(release.name)
+def _helm_release(handoff: HandoffSpec, release: Release) -> Manifest:
+    name = handoff.object_name(release.name)
     chart: dict[str, Any] = {"sourceRef": {"kind": _source_kind(release), "name": name}}
     if release.path:
         chart |= {"chart": release.path, "reconcileStrategy": "Revision"}
@@ -78,10 +80,10 @@ def _helm_release(plan: Plan, release: Release) -> Manifest:
         "install": {"createNamespace": True, "strategy": {"name": "RetryOnFailure"}},
         "upgrade": {"crds": "CreateReplace", "strategy": {"name": "RetryOnFailure"}},
         "valuesFrom": [
-            {"kind": "ConfigMap", "name": plan.config_map_name, "valuesKey": release_key(release)}
+            {"kind": "ConfigMap", "name": handoff.config_map_name, "valuesKey": release_key(release)}
         ],
     }
-    if earlier := [each.wave for each in plan.delivered if each.wave < release.wave]:
-        previous = (each for each in plan.delivered if each.wave == max(earlier))
-        spec["dependsOn"] = [{"name": plan.object_name(each.name)} for each in previous]
-    return plan.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=spec)
+    if earlier := [each.wave for each in handoff.delivered if each.wave < release.wave]:
+        previous = (each for each in handoff.delivered if each.wave == max(earlier))
+        spec["dependsOn"] = [{"name": handoff.object_name(each.name)} for each in previous]
+    return handoff.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=spec)

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from gitops.plan import Generator, Manifest, Plan
+from gitops.spec import Generator, HandoffSpec, Manifest
 
 PORT = 4355
 TOKEN_KEY = "token"
@@ -12,53 +12,56 @@ _RBAC = "rbac.authorization.k8s.io"
 _PART_OF_ARGO = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 
 
-def name_of(plan: Plan) -> str:
-    name = plan.object_name("generator")
+def name_of(handoff: HandoffSpec) -> str:
+    name = handoff.object_name("generator")
     # A Service's name, unlike the others, must start with a letter.
     return name if name[0].isalpha() else f"x{name}"[:63].rstrip("-")
 
 
-def reference(plan: Plan) -> dict[str, Any]:
+def reference(handoff: HandoffSpec) -> dict[str, Any]:
     """Its entry in an ApplicationSet's generators."""
-    assert plan.generator
+    assert handoff.generator
     return {
-        "plugin": {"configMapRef": {"name": name_of(plan)}, "requeueAfterSeconds": plan.generator.interval}
+        "plugin": {
+            "configMapRef": {"name": name_of(handoff)},
+            "requeueAfterSeconds": handoff.generator.interval,
+        }
     }
 
 
-def objects(plan: Plan) -> list[Manifest]:
+def objects(handoff: HandoffSpec) -> list[Manifest]:
     """The Secret's token is filled in when it is published, so that no state holds it."""
-    if plan.generator is None:
+    if handoff.generator is None:
         return []
-    name = name_of(plan)
+    name = name_of(handoff)
     pod_labels = {"app.kubernetes.io/name": "handoff-generator", "app.kubernetes.io/instance": name}
-    rule = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [plan.config_map_name]}
+    rule = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [handoff.config_map_name]}
     settings = {
-        "baseUrl": plan.generator.url or f"http://{name}.{plan.namespace}.svc:{PORT}",
+        "baseUrl": handoff.generator.url or f"http://{name}.{handoff.namespace}.svc:{PORT}",
         "token": f"${name}:{TOKEN_KEY}",
-        "server.py": plan.generator.script,
+        "server.py": handoff.generator.script,
     }
     template = {
         "metadata": {
             "labels": pod_labels,
-            "annotations": {"checksum/script": hashlib.sha256(plan.generator.script.encode()).hexdigest()},
+            "annotations": {"checksum/script": hashlib.sha256(handoff.generator.script.encode()).hexdigest()},
         },
-        "spec": _pod(plan, plan.generator, name),
+        "spec": _pod(handoff, handoff.generator, name),
     }
     return [
-        plan.manifest("v1", "ServiceAccount", name),
-        plan.manifest(f"{_RBAC}/v1", "Role", name, rules=[{**rule, "verbs": ["get"]}]),
-        plan.manifest(
+        handoff.manifest("v1", "ServiceAccount", name),
+        handoff.manifest(f"{_RBAC}/v1", "Role", name, rules=[{**rule, "verbs": ["get"]}]),
+        handoff.manifest(
             f"{_RBAC}/v1",
             "RoleBinding",
             name,
             roleRef={"apiGroup": _RBAC, "kind": "Role", "name": name},
-            subjects=[{"kind": "ServiceAccount", "name": name, "namespace": plan.namespace}],
+            subjects=[{"kind": "ServiceAccount", "name": name, "namespace": handoff.namespace}],
         ),
-        plan.manifest("v1", "Secret", name, _PART_OF_ARGO, stringData={}),
-        plan.manifest("v1", "ConfigMap", name, _PART_OF_ARGO, data=settings),
-        plan.manifest("v1", "Service", name, spec={"selector": pod_labels, "ports": [{"port": PORT}]}),
-        plan.manifest(
+        handoff.manifest("v1", "Secret", name, _PART_OF_ARGO, stringData={}),
+        handoff.manifest("v1", "ConfigMap", name, _PART_OF_ARGO, data=settings),
+        handoff.manifest("v1", "Service", name, spec={"selector": pod_labels, "ports": [{"port": PORT}]}),
+        handoff.manifest(
             "apps/v1",
             "Deployment",
             name,
@@ -67,12 +70,17 @@ def objects(plan: Plan) -> list[Manifest]:
     ]
 
 
-def _pod(plan: Plan, generator: Generator, name: str) -> dict[str, Any]:
+def _pod(handoff: HandoffSpec, generator: Generator, name: str) -> dict[str, Any]:
     container = {
         "name": "generator",
         "image": generator.image,
         "command": ["python", "/app/server.py"],
-        "args": [plan.namespace, plan.config_map_name, f"--port={PORT}", f"--token-file=/token/{TOKEN_KEY}"],
+        "args": [
+            handoff.namespace,
+            handoff.config_map_name,
+            f"--port={PORT}",
+            f"--token-file=/token/{TOKEN_KEY}",
+        ],
         "readinessProbe": {"tcpSocket": {"port": PORT}},
         "resources": {"requests": {"cpu": "5m", "memory": "24Mi"}, "limits": {"memory": "96Mi"}},
         "securityContext": {

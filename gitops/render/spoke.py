@@ -1,24 +1,24 @@
 """The service account through which a hub manages a spoke that has no cloud identity to offer."""
 
-from gitops.plan import Manifest, Plan
+from gitops.spec import HandoffSpec, Manifest
 
 NAMESPACE = "kube-system"
 
 _RBAC = "rbac.authorization.k8s.io"
 
 
-def name_of(plan: Plan) -> str:
-    return plan.object_name("argocd-manager")
+def name_of(handoff: HandoffSpec) -> str:
+    return handoff.object_name("argocd-manager")
 
 
-def access(plan: Plan) -> list[Manifest]:
-    if plan.spoke is None or plan.spoke.server:
+def access(handoff: HandoffSpec) -> list[Manifest]:
+    if handoff.spoke is None or handoff.spoke.server:
         return []
-    name = name_of(plan)
+    name = name_of(handoff)
     token = {"namespace": NAMESPACE, "annotations": {"kubernetes.io/service-account.name": name}}
     return [
-        plan.manifest("v1", "ServiceAccount", name, {"namespace": NAMESPACE}),
-        plan.manifest(
+        handoff.manifest("v1", "ServiceAccount", name, {"namespace": NAMESPACE}),
+        handoff.manifest(
             f"{_RBAC}/v1",
             "ClusterRoleBinding",
             name,
@@ -26,5 +26,5 @@ def access(plan: Plan) -> list[Manifest]:
             roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
             subjects=[{"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}],
         ),
-        plan.manifest("v1", "Secret", name, token, type="kubernetes.io/service-account-token"),
+        handoff.manifest("v1", "Secret", name, token, type="kubernetes.io/service-account-token"),
     ]

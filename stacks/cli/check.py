@@ -16,9 +16,9 @@ from stacks.config.lockfile import LockFile
 from stacks.contract.committed import read_values
 from stacks.contract.consumers import Finding, check, find_consumers
 from stacks.contract.findings import Consumer
-from stacks.contract.forecast import completed, forecast
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 from stacks.fleet.records import values_file
+from stacks.forecast.handoff import completed, forecast
 
 
 @click.command("check")
@@ -56,11 +56,11 @@ def _check(
     try:
         recorded = read_values(values_file(config, cluster))
         known = (recorded.values, recorded.nulls) if recorded else ({}, frozenset[str]())
-        plan = completed(forecast(config, cluster, lock), *known)
-        validate(plan.values, plan.custom_types)
+        handoff = completed(forecast(config, cluster, lock), *known)
+        validate(handoff.values, handoff.custom_types)
         if cluster.has_api:
-            render(plan)
-        return check(Offer(plan, config.dir, fetch, published=cluster.has_api), consumers)
+            render(handoff)
+        return check(ConsumerView(handoff, config.dir, fetch, published=cluster.has_api), consumers)
     except (BridgeError, HandoffError) as error:
         return [Finding(cluster.name, config.file.name, None, "the handoff", "invalid", None, str(error))]
 

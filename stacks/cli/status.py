@@ -12,11 +12,11 @@ from stacks.cli import options
 from stacks.cli.running import session_for
 from stacks.config import ClusterConfig
 from stacks.contract.chain import Chain, Trail
-from stacks.contract.forecast import module_outputs
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import apps
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
+from stacks.forecast.handoff import module_outputs
 
 _VALUE_WIDTH = 48
 

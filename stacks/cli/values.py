@@ -51,7 +51,7 @@ def _write(session: Session, cluster: ClusterConfig) -> Outcome:
 
 
 def _check(session: Session, cluster: ClusterConfig) -> Outcome:
-    from stacks.contract.forecast import disagreements, forecast  # Imports Pulumi.
+    from stacks.forecast.handoff import disagreements, forecast  # Imports Pulumi.
 
     file = values_file(session.config, cluster)
     name, recorded = os.path.relpath(file), committed.read_values(file)

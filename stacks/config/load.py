@@ -16,8 +16,8 @@ from stacks.config.errors import ConfigError, Mistake
 from stacks.config.layers import Layers
 from stacks.config.merge import merge
 from stacks.config.model import ClusterConfig, ProjectFile, Toolchain
+from stacks.config.partial import PartialConfig, partial_config
 from stacks.config.references import Reference
-from stacks.config.salvage import Salvage, salvage
 
 FILE_NAME = "stacks.yaml"
 EARLY_PATHS = (
@@ -115,7 +115,7 @@ class _Loader:
     def __init__(self, file: Path, environ: Mapping[str, str]) -> None:
         self._file, self._environ = file, environ
         self._mistakes: list[Mistake] = []
-        self._salvaged: list[Salvage] = []
+        self._partial: list[PartialConfig] = []
 
     def load(self) -> Config:
         from stacks.program import problems_in  # It needs the model that this package defines.
@@ -127,7 +127,7 @@ class _Loader:
         clusters = {name: cluster for name, node in merged.items() if (cluster := self._cluster(name, node))}
         tree = Node({"clusters": Node(merged, own.place)}, own.place)
         for problem in (*checks.fleet_problems(clusters, set(merged)), *problems_in(clusters, set(merged))):
-            if not any(each.may_cause(problem) for each in self._salvaged):
+            if not any(each.may_cause(problem) for each in self._partial):
                 self._mistakes.append(_locate(tree, problem.path, problem))
         if self._mistakes or settings is None:
             raise ConfigError(self._mistakes)
@@ -143,8 +143,8 @@ class _Loader:
         values = self._resolve(node, (), at, self._early_values(node, at))
         if cluster := self._validate(ClusterConfig, values, node, at):
             return cluster
-        if rest := salvage(values):
-            self._salvaged.append(rest)
+        if rest := partial_config(values):
+            self._partial.append(rest)
         return rest.cluster if rest else None
 
     def _early_values(self, cluster: Node, at: Keys) -> dict[Keys, Any]:

@@ -13,9 +13,9 @@ from bridge.kube.target import HelmRelease
 from gitops.flat import flatten
 from gitops.model import SECTIONS
 from gitops.paths import Keys, leaves
-from gitops.plan import OWNER_LABEL
 from gitops.render.argocd import SECRET_TYPE, VALUES_ANNOTATION
 from gitops.render.config_maps import DOCUMENT_KEY, VALUES_KEY
+from gitops.spec import OWNER_LABEL
 from gitops.text import as_text
 from stacks.contract.documents import dig
 from stacks.contract.live import Published, application_values, parsed, root_errors, same

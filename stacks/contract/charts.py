@@ -10,13 +10,13 @@ import yaml
 
 from gitops import CHART_OF_CHARTS, CHARTS
 from gitops.model import SECTIONS
-from gitops.plan import Release
+from gitops.spec import Release
 from gitops.unknown import is_unknown
 from stacks.contract.documents import dig, read_text, shown
 from stacks.contract.findings import Fault, Read
 from stacks.contract.helm import Installation, RemoteChart
-from stacks.contract.offer import Offer
 from stacks.contract.templates import ACTION
+from stacks.contract.view import ConsumerView
 
 _VALUE = re.compile(rf"\.Values\.((?:{'|'.join(SECTIONS)})(?:\.\w+)*)\b")
 _CONDITION = re.compile(r"(else\s+)?(if|with|range)\b")
@@ -33,18 +33,18 @@ class Chart:
     def title(self) -> str:
         return f"chart {self.folder.name}"
 
-    def reads(self, offer: Offer) -> Iterator[Read]:
-        if self._is_fed(offer):
+    def reads(self, view: ConsumerView) -> Iterator[Read]:
+        if self._is_fed(view):
             for read in self._reads:
-                yield replace(read, file=shown(Path(str(read.file)), offer.project_dir))
+                yield replace(read, file=shown(Path(str(read.file)), view.project_dir))
 
-    def faults(self, offer: Offer) -> Iterator[Fault]:
-        if self._is_fed(offer):
-            yield from Installation(self.folder, "release", None, [offer.plan.values]).faults(offer)
+    def faults(self, view: ConsumerView) -> Iterator[Fault]:
+        if self._is_fed(view):
+            yield from Installation(self.folder, "release", None, [view.handoff.values]).faults(view)
 
-    def _is_fed(self, offer: Offer) -> bool:
+    def _is_fed(self, view: ConsumerView) -> bool:
         """An app of the chart-of-charts gets its own values instead, and is checked with those."""
-        is_app = any(_source(each, offer) == self.folder for each in offer.plan.releases)
+        is_app = any(_source(each, view) == self.folder for each in view.handoff.releases)
         return bool(self._reads) and not is_app
 
     @cached_property
@@ -75,35 +75,37 @@ class Chart:
             return None
 
 
-def own_faults(offer: Offer) -> Iterator[tuple[str, Fault]]:
+def own_faults(view: ConsumerView) -> Iterator[tuple[str, Fault]]:
     """With the file at fault: the chart-of-charts with the cluster's values, then each app with its own."""
-    plan = offer.plan
-    folder = offer.in_repo(plan.in_repo("chart-of-charts")) or CHART_OF_CHARTS
+    handoff = view.handoff
+    folder = view.in_repo(handoff.in_repo("chart-of-charts")) or CHART_OF_CHARTS
     # A cluster with no API may leave the repository to whoever uses its values file.
-    apps = {name: {"repo": "unset", **app} for name, app in plan.values["apps"].items()}
-    for fault in Installation(folder, "root", plan.namespace, [{**plan.values, "apps": apps}]).faults(offer):
-        yield shown(folder, offer.project_dir), fault
-    for release in plan.delivered:
-        chart = _source(release, offer)
-        file = shown(chart, offer.project_dir) if isinstance(chart, Path) else "stacks.yaml"
-        if chart is None and release.path and release.repo == plan.repo and not release.addon:
+    apps = {name: {"repo": "unset", **app} for name, app in handoff.values["apps"].items()}
+    for fault in Installation(folder, "root", handoff.namespace, [{**handoff.values, "apps": apps}]).faults(
+        view
+    ):
+        yield shown(folder, view.project_dir), fault
+    for release in handoff.delivered:
+        chart = _source(release, view)
+        file = shown(chart, view.project_dir) if isinstance(chart, Path) else "stacks.yaml"
+        if chart is None and release.path and release.repo == handoff.repo and not release.addon:
             yield file, Fault("render", f"apps.{release.name}.path: there is no chart at {release.path}.")
         # Our packaged charts configure an addon, and have none of its service accounts.
         addon = None if release.path else release.addon
         for fault in Installation(chart, release.name, release.namespace, [release.values], addon).faults(
-            offer
+            view
         ):
             yield file, fault
 
 
-def _source(release: Release, offer: Offer) -> Path | RemoteChart | None:
+def _source(release: Release, view: ConsumerView) -> Path | RemoteChart | None:
     if release.path is None:
         return (
             None
             if is_unknown(release.repo)
             else RemoteChart(str(release.repo), str(release.chart), release.version)
         )
-    if release.repo != offer.plan.repo:
+    if release.repo != view.handoff.repo:
         return None
-    found = offer.in_repo(f"{release.path}/Chart.yaml")
+    found = view.in_repo(f"{release.path}/Chart.yaml")
     return found.parent if found else CHARTS / Path(release.path).name if release.addon else None

@@ -9,13 +9,13 @@ import yaml
 from bridge.errors import BridgeError
 from gitops.keys import key_name
 from gitops.paths import suggestion
-from gitops.plan import Plan
+from gitops.spec import HandoffSpec
 from stacks.contract import flux
 from stacks.contract.application_sets import ApplicationSet
 from stacks.contract.charts import Chart, own_faults
 from stacks.contract.documents import Located, read_documents, read_text, shown, walk
 from stacks.contract.findings import Consumer, Fault, Kind
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 
 _KINDS: dict[tuple[str, str], Callable[[Located], Consumer]] = {
     ("argoproj.io", "ApplicationSet"): ApplicationSet,
@@ -67,44 +67,44 @@ def _in_file(path: Path, project_dir: Path) -> Iterator[Consumer]:
         raise UnreadableConsumer(f"{shown(path, project_dir)}: {' '.join(str(error).split())}") from None
 
 
-def check(offer: Offer, consumers: Sequence[Consumer]) -> list[Finding]:
+def check(view: ConsumerView, consumers: Sequence[Consumer]) -> list[Finding]:
     """Our own chart-of-charts is always among the consumers."""
 
     def finding(file: str, title: str, fault: Fault) -> Finding:
         return Finding(
-            offer.plan.name, fault.file or file, fault.line, title, fault.kind, fault.key, fault.message
+            view.handoff.name, fault.file or file, fault.line, title, fault.kind, fault.key, fault.message
         )
 
-    findings = [finding(file, "chart-of-charts", fault) for file, fault in own_faults(offer)]
+    findings = [finding(file, "chart-of-charts", fault) for file, fault in own_faults(view)]
     for consumer in consumers:
         # With a key missing, whatever else fails is only a consequence.
-        faults = list(_missing(consumer, offer)) or consumer.faults(offer)
+        faults = list(_missing(consumer, view)) or consumer.faults(view)
         findings += [finding(consumer.file, consumer.title, fault) for fault in faults]
     return list(dict.fromkeys(findings))
 
 
-def _missing(consumer: Consumer, offer: Offer) -> Iterator[Fault]:
-    for read in consumer.reads(offer):
-        if not offer.has(read.source, read.key):
-            hint = suggestion(read.key, offer.all(read.source), cutoff=0.8)
+def _missing(consumer: Consumer, view: ConsumerView) -> Iterator[Fault]:
+    for read in consumer.reads(view):
+        if not view.has(read.source, read.key):
+            hint = suggestion(read.key, view.all(read.source), cutoff=0.8)
             message = f"reads the {_PLACES[read.source]} {read.key}, which nothing writes.{hint}"
             yield Fault("missing-key", message, read.key, read.line, read.file)
 
 
-def readers_of(project_dir: Path, paths: Sequence[str]) -> Callable[[Plan], dict[str, str]]:
+def readers_of(project_dir: Path, paths: Sequence[str]) -> Callable[[HandoffSpec], dict[str, str]]:
     """For `Handoff`: given a plan, the keys that it lacks although a consumer reads them, and who that is."""
     consumers = find_consumers([project_dir / each for each in paths], project_dir)
 
-    def readers(plan: Plan) -> dict[str, str]:
-        offer = Offer(plan, project_dir)
+    def readers(handoff: HandoffSpec) -> dict[str, str]:
+        view = ConsumerView(handoff, project_dir)
         return {
             key_name(read.source, read.key): f"{consumer.title} in {read.file or consumer.file}"
             for consumer in consumers
             for read in (
-                *consumer.reads(offer),
+                *consumer.reads(view),
                 *(consumer.selectors() if isinstance(consumer, ApplicationSet) else ()),
             )
-            if not offer.has(read.source, read.key)
+            if not view.has(read.source, read.key)
         }
 
     return readers

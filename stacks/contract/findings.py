@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from gitops.keys import Source
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 
 Kind = Literal["missing-key", "wrong-type", "render", "trust", "invalid"]
 
@@ -35,8 +35,8 @@ class Consumer(Protocol):
     @property
     def title(self) -> str: ...
 
-    def reads(self, offer: Offer) -> Iterable[Read]:
+    def reads(self, view: ConsumerView) -> Iterable[Read]:
         """The keys that it cannot do without. None, for a cluster that it does not select."""
 
-    def faults(self, offer: Offer) -> Iterator[Fault]:
+    def faults(self, view: ConsumerView) -> Iterator[Fault]:
         """What is wrong although every key is there."""

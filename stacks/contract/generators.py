@@ -6,14 +6,14 @@ from typing import Any
 
 from bridge.kube import selectors
 from gitops.paths import leaves
-from gitops.plan import IN_CLUSTER
 from gitops.render import generator as plugin
 from gitops.render.argocd import SECRET_TYPE
 from gitops.render.config_maps import VALUES_KEY
+from gitops.spec import IN_CLUSTER
 from gitops.text import as_text
 from gitops.unknown import UNKNOWN, is_unknown
 from stacks.contract.documents import dig, maps
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 
 Parameters = dict[str, str]
 """By dotted name, as an ApplicationSet without Go templates sees them."""
@@ -22,9 +22,9 @@ FROM_SECRET = f"metadata.labels.{SECRET_TYPE}"
 FROM_CONFIG_MAP = VALUES_KEY
 
 
-def parameter_sets(spec: Mapping[str, Any], offer: Offer) -> list[Parameters]:
+def parameter_sets(spec: Mapping[str, Any], view: ConsumerView) -> list[Parameters]:
     """One for each Application that is made from this cluster's handoff."""
-    sets = (each for generator in maps(spec.get("generators")) for each in _generate(generator, offer))
+    sets = (each for generator in maps(spec.get("generators")) for each in _generate(generator, view))
     return [each for each in sets if FROM_SECRET in each or FROM_CONFIG_MAP in each]
 
 
@@ -40,23 +40,23 @@ def selector_labels(generators: Any) -> Iterator[str]:
             yield from selector_labels(dig(generator, kind, "generators"))
 
 
-def _generate(generator: Mapping[str, Any], offer: Offer) -> list[Parameters]:
-    return [each for each in _unfiltered(generator, offer) if _selects(generator.get("selector"), each)]
+def _generate(generator: Mapping[str, Any], view: ConsumerView) -> list[Parameters]:
+    return [each for each in _unfiltered(generator, view) if _selects(generator.get("selector"), each)]
 
 
-def _unfiltered(generator: Mapping[str, Any], offer: Offer) -> list[Parameters]:
+def _unfiltered(generator: Mapping[str, Any], view: ConsumerView) -> list[Parameters]:
     if "clusters" in generator:
-        return _clusters(generator["clusters"], offer)
-    if dig(generator, "plugin", "configMapRef", "name") == plugin.name_of(offer.plan):
-        return [{**offer.all("key"), **_flat({"values": dig(generator, "plugin", "values")})}]
+        return _clusters(generator["clusters"], view)
+    if dig(generator, "plugin", "configMapRef", "name") == plugin.name_of(view.handoff):
+        return [{**view.all("key"), **_flat({"values": dig(generator, "plugin", "values")})}]
     if elements := maps(dig(generator, "list", "elements")):
         return [_flat(each) for each in elements]
     if children := maps(dig(generator, "matrix", "generators")):
-        combinations = product(*(_generate(each, offer) for each in children))
+        combinations = product(*(_generate(each, view) for each in children))
         return [{key: value for part in parts for key, value in part.items()} for parts in combinations]
     if children := maps(dig(generator, "merge", "generators")):
         keys = dig(generator, "merge", "mergeKeys") or ()
-        bases, *later = (_generate(each, offer) for each in children)
+        bases, *later = (_generate(each, view) for each in children)
         for base, override in product(bases, (each for sets in later for each in sets)):
             if all(base.get(key) == override.get(key) for key in keys):
                 base |= override
@@ -65,18 +65,18 @@ def _unfiltered(generator: Mapping[str, Any], offer: Offer) -> list[Parameters]:
     return [{}]
 
 
-def _clusters(settings: Any, offer: Offer) -> list[Parameters]:
-    labels, plan = offer.all("label"), offer.plan
+def _clusters(settings: Any, view: ConsumerView) -> list[Parameters]:
+    labels, handoff = view.all("label"), view.handoff
     if not labels or not _selects(dig(settings, "selector"), labels):
         return []
     return [
         {
-            "name": plan.registered_name or UNKNOWN,
-            "nameNormalized": plan.label
-            if plan.registered_name == plan.id
-            else plan.registered_name or UNKNOWN,
-            "server": (plan.spoke.server or UNKNOWN) if plan.spoke else IN_CLUSTER,
-            **_flat({"metadata": {"labels": labels, "annotations": offer.all("annotation")}}),
+            "name": handoff.registered_name or UNKNOWN,
+            "nameNormalized": handoff.label
+            if handoff.registered_name == handoff.id
+            else handoff.registered_name or UNKNOWN,
+            "server": (handoff.spoke.server or UNKNOWN) if handoff.spoke else IN_CLUSTER,
+            **_flat({"metadata": {"labels": labels, "annotations": view.all("annotation")}}),
             **_flat({"values": dig(settings, "values")}),
         }
     ]

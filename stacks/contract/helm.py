@@ -18,8 +18,8 @@ from components.catalog.templates import overlay
 from gitops.text import to_yaml
 from gitops.unknown import is_unknown
 from stacks.contract.findings import Fault
-from stacks.contract.offer import Offer
 from stacks.contract.trust import configured_accounts, rendered_accounts, trust_faults
+from stacks.contract.view import ConsumerView
 
 _WRONG_SHAPE = re.compile(r"range can't iterate|wrong type for value|can't evaluate field|on type string")
 
@@ -43,10 +43,10 @@ class Installation:
     """Values documents. Later ones win."""
     addon: str | None = None
 
-    def faults(self, offer: Offer) -> Iterator[Fault]:
-        if self.chart is None or (isinstance(self.chart, RemoteChart) and not offer.fetch_charts):
+    def faults(self, view: ConsumerView) -> Iterator[Fault]:
+        if self.chart is None or (isinstance(self.chart, RemoteChart) and not view.fetch_charts):
             accounts = configured_accounts(reduce(overlay, self.values, {}), self.namespace)
-            yield from trust_faults(offer, accounts, self.addon)
+            yield from trust_faults(view, accounts, self.addon)
             return
         reply = self._template(self.chart)
         if _WRONG_SHAPE.search(reply.stderr) and any(is_unknown(to_yaml(each)) for each in self.values):
@@ -60,7 +60,7 @@ class Installation:
             yield Fault("wrong-type" if mistyped else "render", f"{self.release} fails to render: {reason}")
             return
         manifests = [each for each in yaml.load_all(reply.stdout, yaml.BaseLoader) if isinstance(each, dict)]
-        yield from trust_faults(offer, rendered_accounts(manifests, self.namespace), self.addon)
+        yield from trust_faults(view, rendered_accounts(manifests, self.namespace), self.addon)
 
     def _template(self, chart: Path | RemoteChart) -> subprocess.CompletedProcess[str]:
         texts = [to_yaml(each) for each in self.values]

@@ -14,20 +14,20 @@ from bridge.kube.target import ARGO, FLUX, HelmRelease, Looking
 from bridge.kube.waiting import Deadline
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Properties, Stored
-from components.gitops.whereabouts import Whereabouts
+from components.gitops.location import HandoffLocation
 from gitops.model import Document
 from stacks.contract.documents import dig, maps
 
 
 @dataclass(frozen=True)
 class Published:
-    where: Whereabouts
+    where: HandoffLocation
     values: Document
     gate: Gate
 
     @classmethod
     def of(cls, stack_outputs: Mapping[str, Any], call: Call, publication_outputs: Properties) -> Self:
-        where = Whereabouts.parse(stack_outputs["gitops"])
+        where = HandoffLocation.parse(stack_outputs["gitops"])
         gate = Gate(call, Stored({}, publication_outputs), where)
         return cls(where, yaml.safe_load(stack_outputs["values"]), gate)
 

@@ -8,7 +8,7 @@ from gitops.keys import Source
 from gitops.unknown import UNKNOWN
 from stacks.contract.findings import Read
 from stacks.contract.generators import FROM_CONFIG_MAP, Parameters
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 
 ACTION = re.compile(r"\{\{-?\s*(.*?)\s*-?\}\}", re.DOTALL)
 
@@ -56,7 +56,7 @@ def _dotted_reads(action: str, document: str, parameters: Parameters) -> Iterato
         yield from (Read("key", key) for key in _TOP_LEVEL.findall(action))
 
 
-def expand(text: str, parameters: Parameters, offer: Offer) -> str:
+def expand(text: str, parameters: Parameters, view: ConsumerView) -> str:
     """Actions that only print a parameter are replaced by it, and all others by the mark of an unknown."""
 
     def printed(action: re.Match[str]) -> str:
@@ -65,7 +65,7 @@ def expand(text: str, parameters: Parameters, offer: Offer) -> str:
             expression = f"metadata.{found[1]}.{found[2]}"
         value = parameters.get(expression.lstrip("$."))
         if found := re.fullmatch(rf"\({_PARSED}\)\.([\w.]+)", action[1].removesuffix("| quote").strip()):
-            value, filters = offer.value("path", found[1]), ["quote"] if action[1].endswith("quote") else []
+            value, filters = view.value("path", found[1]), ["quote"] if action[1].endswith("quote") else []
         if not isinstance(value, str) or any(each not in ("quote", "squote", "toJson") for each in filters):
             return UNKNOWN
         return json.dumps(value) if filters else value

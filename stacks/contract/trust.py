@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stacks.contract.findings import Fault
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 
 IDENTITY_ANNOTATIONS = {
     "roleArn": "eks.amazonaws.com/role-arn",
@@ -40,10 +40,12 @@ def configured_accounts(values: Any, namespace: str | None, key: str = "") -> It
             yield from configured_accounts(child, namespace, inner)
 
 
-def trust_faults(offer: Offer, accounts: Iterable[Account], addon: str | None = None) -> Iterator[Fault]:
+def trust_faults(
+    view: ConsumerView, accounts: Iterable[Account], addon: str | None = None
+) -> Iterator[Fault]:
     """`addon` is whose chart this is, if we know."""
     accounts = list(accounts)
-    for name, facts in offer.plan.document["addons"].items():
+    for name, facts in view.handoff.document["addons"].items():
         trusted = [value for key, value in facts.items() if key.lower().endswith("serviceaccount")]
         for fact, annotation in IDENTITY_ANNOTATIONS.items():
             if fact not in facts or not trusted:

@@ -65,7 +65,7 @@ class Locked(Refused):
 
 
 @dataclass(frozen=True)
-class Claim:
+class CheckoutLock:
     """This checkout's hold on a stack, from its plan to the end of its apply."""
 
     file: Path

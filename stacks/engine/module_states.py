@@ -10,10 +10,10 @@ from bridge.terraform.backend import backend_of
 from bridge.terraform.environment import environment_of
 from bridge.terraform.runner import MAKE_ABSENT_STATES
 from bridge.terraform.spec import Spec
-from stacks.engine.stack import ClusterStack
+from stacks.engine.stack import PulumiStack
 
 
-def reach_module_states(stack: ClusterStack) -> str:
+def reach_module_states(stack: PulumiStack) -> str:
     """What was seen. Raises BridgeError if the store cannot be read."""
     store = stack.store.stored()
     modules = stack.checkpoint().modules.values()

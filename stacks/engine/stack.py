@@ -23,14 +23,14 @@ from bridge.terraform.store import STATE_DIR_VARIABLE, STORE_VARIABLE, StateStor
 from stacks.engine import backend, encryption, releases
 from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.command import Pulumi, PulumiError
-from stacks.engine.locks import Claim, Holder, Locked
+from stacks.engine.locks import CheckoutLock, Holder, Locked
 from stacks.engine.strays import Survey
 
 Program = Callable[[], None]
 Listener = Callable[[Event], None]
 
 
-class ClusterStack:
+class PulumiStack:
     def __init__(
         self,
         project: str,
@@ -49,7 +49,7 @@ class ClusterStack:
         self.environ[STORE_VARIABLE] = json.dumps(store.stored())
         if store.is_local:
             self.environ[STATE_DIR_VARIABLE] = str(store.folder(project_dir))
-        self.claim = Claim(home / "claims" / f"{name}.json")
+        self.checkout_lock = CheckoutLock(home / "claims" / f"{name}.json")
 
     @cached_property
     def blobs(self) -> Blobs:
@@ -267,11 +267,11 @@ class ClusterStack:
             self._write_settings(checkpoint)
         else:
             self.create()
-        if checkpoint.interrupted or (checkpoint.exists and self.claim.last_engine):
+        if checkpoint.interrupted or (checkpoint.exists and self.checkout_lock.last_engine):
             self._recover(listener)
         if checkpoint.exists and survey.strays(checkpoint):
             self._take_in(survey, listener)
-        cli = replace(self._following(self._cli, run, listener), on_start=self.claim.record_engine)
+        cli = replace(self._following(self._cli, run, listener), on_start=self.checkout_lock.record_engine)
         with self._locking():
             if provider := self._provider_to_move_to(checkpoint):
                 if holder := self.lock_holder():  # Pulumi reads the state for this before it takes the lock.
@@ -279,7 +279,7 @@ class ClusterStack:
                 listener(Event(kind="progress", module="", text=f"encrypting its secrets with {provider}"))
                 cli.run(["stack", "change-secrets-provider", provider, *self._flag])
             operation(_open(cli, self._full_name))
-        self.claim.record_engine(None)
+        self.checkout_lock.record_engine(None)
 
     def _take_in(self, survey: Survey, listener: Listener) -> None:
         """Pulumi then updates each stray that the program has, and deletes the others."""
@@ -296,7 +296,7 @@ class ClusterStack:
 
     def _recover(self, listener: Listener) -> None:
         if holder := self.lock_holder():
-            ours = self.claim.last_engine
+            ours = self.checkout_lock.last_engine
             if holder.alive_here or (holder.host, holder.pid) != (socket.gethostname(), ours and ours.pid):
                 raise Locked(holder)
             listener(

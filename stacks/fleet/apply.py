@@ -7,12 +7,12 @@ from bridge import entra
 from bridge.changes import Approval
 from bridge.plugin.call import STOPPED
 from stacks.config import ClusterConfig
-from stacks.fleet import records, renames, tenure
+from stacks.fleet import records, renames, repository
 from stacks.fleet.operation import Operation
 from stacks.fleet.preview import plan
 from stacks.fleet.results import HANDOFF, Outcome
 from stacks.fleet.session import Session
-from stacks.fleet.unchanged import Footprint
+from stacks.fleet.skip_cache import SkipCache
 
 
 def apply(
@@ -24,10 +24,10 @@ def apply(
     refresh: bool,
 ) -> Outcome:
     """With no `approval`, any change may be made."""
-    session.claim(cluster)
-    tenure.refuse_another_repository(session, cluster)
-    footprint = Footprint(session, cluster, upstream)
-    if not refresh and (checkpoint := footprint.unchanged()):
+    session.lock_in_checkout(cluster)
+    repository.refuse_another_repository(session, cluster)
+    cache = SkipCache(session, cluster, upstream)
+    if not refresh and (checkpoint := cache.unchanged()):
         records.note_deployed(session, cluster)
         records.note_repository(session, cluster)
         records.pin_versions(session, cluster, checkpoint)
@@ -41,7 +41,7 @@ def apply(
         outcome = _update(operation, upstream, approval, refresh)
     if outcome.status != "failed":
         records.write_values(session, cluster, outcome.outputs["values"])
-        footprint.record()
+        cache.record()
     return outcome
 
 

@@ -10,7 +10,7 @@ from bridge.terraform.handler import NOTHING_TO_ADOPT
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
 from stacks.engine.checkpoint import Checkpoint
-from stacks.fleet import policies, records, removed, renames, tenure
+from stacks.fleet import policies, records, removed, renames, repository
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.notifications import notify
 from stacks.fleet.operation import Operation
@@ -64,10 +64,10 @@ class _Teardown:
         session = self._session
         if session.is_gone(cluster):
             return Outcome("unchanged")
-        session.claim(cluster)
+        session.lock_in_checkout(cluster)
         operation = Operation(session, cluster)
         operation.refuse_the_wrong_state()
-        tenure.refuse_another_repository(session, cluster)
+        repository.refuse_another_repository(session, cluster)
         self._refuse_while_needed(cluster)
         checkpoint = operation.stack.checkpoint_with_strays(operation.stack.survey())
         _refuse_protected(session, checkpoint)
@@ -78,7 +78,7 @@ class _Teardown:
             operation.refuse_lost_stack()
         planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)
         if self._may_be_anothers(cluster, checkpoint):
-            tenure.refuse_a_strangers_losses(session, cluster, planned)
+            repository.refuse_a_strangers_losses(session, cluster, planned)
         judged = policies.judged(
             session.config.dir, self._under_applied_policies(cluster), planned, destroy=True
         )
@@ -86,12 +86,12 @@ class _Teardown:
 
     def _may_be_anothers(self, cluster: ClusterConfig, checkpoint: Checkpoint) -> bool:
         if cluster.name in self._unconfigured:  # It goes only by name, and without a remote that must do.
-            return bool(self._session.ledger(cluster).repository)
+            return bool(self._session.cluster_record(cluster).repository)
         return bool(renames.leaving_modules(cluster, checkpoint))
 
     def _under_applied_policies(self, cluster: ClusterConfig) -> ClusterConfig:
         """An older commit must be no way around them."""
-        folder, applied = self._session.config.dir, self._session.ledger(cluster).policies
+        folder, applied = self._session.config.dir, self._session.cluster_record(cluster).policies
         still_there = [each for each in applied if (folder / Path(each).expanduser()).exists()]
         return cluster.model_copy(update={"policies": list(dict.fromkeys([*cluster.policies, *still_there]))})
 

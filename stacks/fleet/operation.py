@@ -20,9 +20,9 @@ from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.engine.command import PulumiError
 from stacks.engine.strays import Survey
 from stacks.fleet import apps, cautions
-from stacks.fleet.results import Changes, Outcome, Status
+from stacks.fleet.results import ClusterPlan, Outcome, Status
 from stacks.fleet.session import Session
-from stacks.program.site import SandboxRepositories, Site
+from stacks.program.context import ProgramContext, SandboxRepositories
 
 _PLANS_AT_A_TIME = 4
 _CUT_SHORT = "Pulumi or its plugin ended before this had finished. Run the command again."
@@ -43,8 +43,8 @@ class Operation:
         )
         self.stack = session.stack(cluster)
         served = session.sandbox.git_url if cluster.sandbox and session.sandbox.running else ""
-        self.plan = Changes(cluster.id, urlsplit(served).netloc, session.ledger(cluster).spent)
-        self.drift = Changes(cluster.id)
+        self.plan = ClusterPlan(cluster.id, urlsplit(served).netloc, session.cluster_record(cluster).spent)
+        self.drift = ClusterPlan(cluster.id)
         self.errors: dict[str, str] = {}
         """By module; the empty name is for an error of the program or of Pulumi."""
         self.warnings: dict[str, None] = {}
@@ -208,7 +208,7 @@ class Operation:
             for name in config.order[cluster.name]
         }
         sandbox = session.sandbox
-        site = Site(
+        context = ProgramContext(
             project=config.project,
             project_dir=config.dir,
             clusters=config.clusters,
@@ -223,7 +223,7 @@ class Operation:
         def run() -> None:
             try:
                 configure(config, cluster, session.lock)
-                declare(cluster, site)
+                declare(cluster, context)
             except BridgeError as error:
                 self.errors[""] = str(error)
                 raise pulumi.RunError(str(error)) from None

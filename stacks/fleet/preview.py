@@ -6,12 +6,12 @@ from dataclasses import replace
 from bridge.plugin.call import name_in
 from bridge.terraform.inputs import state_key_of
 from stacks.config import ClusterConfig
-from stacks.fleet import policies, renames, tenure
+from stacks.fleet import policies, renames, repository
 from stacks.fleet.approval import why_held
 from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
-from stacks.fleet.unchanged import Footprint
+from stacks.fleet.skip_cache import SkipCache
 
 
 def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: bool = False) -> FleetResult:
@@ -26,7 +26,7 @@ def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: boo
             if not why_held(session.config.clusters[name])
         }
         planned = plan(session, cluster, upstream, refresh=refresh)
-        if stranger := tenure.another_repository(session, cluster):
+        if stranger := repository.another_repository(session, cluster):
             planned = replace(planned, warnings=[*planned.warnings, f"`up` will refuse: {stranger}"])
         if planned.status == "changed" and (reason := why_held(cluster)):
             return replace(planned, message=f"`up` will skip it: {reason}")
@@ -40,7 +40,7 @@ def plan(
 ) -> Outcome:
     """The cluster's plan, which has failed if a policy denies it."""
     operation = Operation(session, cluster)
-    if not refresh and (checkpoint := Footprint(session, cluster, upstream).unchanged()):
+    if not refresh and (checkpoint := SkipCache(session, cluster, upstream).unchanged()):
         operation.remark_on_apps(checkpoint)
         return operation.outcome("unchanged", checkpoint.outputs)
     operation.refuse_the_wrong_state()
@@ -66,5 +66,5 @@ def plan(
         operation.warn_of_strays(survey, checkpoint, [state_key_of(each) for each in made])
     planned = operation.outcome("changed" if operation.plan else "unchanged", operation.planned_outputs)
     if planned.status == "changed":
-        tenure.refuse_a_strangers_losses(session, cluster, planned)
+        repository.refuse_a_strangers_losses(session, cluster, planned)
     return policies.judged(session.config.dir, cluster, planned)

@@ -11,10 +11,10 @@ from components.gitops.engines import ENGINES
 from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import Deployed, LockFile
 from stacks.engine.checkpoint import Checkpoint
-from stacks.engine.stack import ClusterStack
-from stacks.fleet.ledger import Ledger, key_of
+from stacks.engine.stack import PulumiStack
+from stacks.fleet.cluster_record import ClusterRecord, key_of
+from stacks.fleet.repository import origin_of
 from stacks.fleet.session import Session
-from stacks.fleet.tenure import origin_of
 
 
 def values_file(config: Config, cluster: ClusterConfig) -> Path:
@@ -45,24 +45,26 @@ def note_deployed(session: Session, cluster: ClusterConfig) -> None:
 
 def note_repository(session: Session, cluster: ClusterConfig) -> None:
     origin = origin_of(session.config.dir)
-    _edit_ledger(
+    _edit_cluster_record(
         session, cluster, policies=tuple(cluster.policies), **(origin._asdict() if origin.repository else {})
     )
 
 
 def spend(session: Session, cluster: ClusterConfig, plan_id: str | None) -> None:
     if plan_id:
-        _edit_ledger(session, cluster, spent=(*Ledger.of(session.stack(cluster)).spent, plan_id))
+        _edit_cluster_record(
+            session, cluster, spent=(*ClusterRecord.of(session.stack(cluster)).spent, plan_id)
+        )
 
 
-def _edit_ledger(session: Session, cluster: ClusterConfig, **changes: object) -> None:
+def _edit_cluster_record(session: Session, cluster: ClusterConfig, **changes: object) -> None:
     stack = session.stack(cluster)
-    before = Ledger.of(stack)
+    before = ClusterRecord.of(stack)
     if (after := before.model_copy(update=changes)).model_dump() != before.model_dump():
         write_beside_the_states(stack, key_of(stack), after.model_dump_json(indent=2))
 
 
-def write_beside_the_states(stack: ClusterStack, key: str, text: str) -> None:
+def write_beside_the_states(stack: PulumiStack, key: str, text: str) -> None:
     WritableBlobs(stack.store, stack.project_dir, stack.environ).write(key, f"{text}\n".encode())
 
 
@@ -70,7 +72,7 @@ def note_destroyed(session: Session, cluster: ClusterConfig) -> None:
     if not session.is_rehearsal(cluster):
         values_file(session.config, cluster).unlink(missing_ok=True)
     if not cluster.sandbox:
-        _edit_ledger(session, cluster, repository="", folder="")
+        _edit_cluster_record(session, cluster, repository="", folder="")
         with LockFile.editing(session.config.dir) as lock:
             lock.clusters.pop(cluster.id, None)
 
@@ -90,7 +92,7 @@ def pin_versions(session: Session, cluster: ClusterConfig, checkpoint: Checkpoin
             lock.charts.setdefault(f"gitops.{cluster.gitops.engine}", engine.version)
 
 
-def select_for_plain_pulumi(session: Session, cluster: ClusterConfig, stack: ClusterStack) -> None:
+def select_for_plain_pulumi(session: Session, cluster: ClusterConfig, stack: PulumiStack) -> None:
     """With `sandbox env` loaded, `pulumi preview` then needs no `--stack`."""
     first = next((each for each in session.config.clusters.values() if each.sandbox), None)
     if cluster is first and (session.config.dir / "Pulumi.yaml").exists():

@@ -19,7 +19,7 @@ POLICIES = "policies"
 
 
 @dataclass
-class Changes:
+class ClusterPlan:
     """What the provider reported for one cluster."""
 
     cluster_id: str
@@ -70,7 +70,7 @@ class Outcome:
     """One cluster's part of a result. It holds no sensitive value."""
 
     status: Status
-    plan: Changes | None = None
+    plan: ClusterPlan | None = None
     message: str = ""
     """Why it failed, waits or was skipped."""
     outputs: Mapping[str, Any] = field(default_factory=dict, repr=False)

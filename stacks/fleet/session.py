@@ -22,9 +22,9 @@ from bridge.terraform.store import StateStore
 from stacks.config import ClusterConfig, Config
 from stacks.config.graph import Graph
 from stacks.config.lockfile import LockFile
-from stacks.engine.stack import ClusterStack
+from stacks.engine.stack import PulumiStack
 from stacks.fleet import schedule
-from stacks.fleet.ledger import Ledger
+from stacks.fleet.cluster_record import ClusterRecord
 from stacks.fleet.results import Outcome
 from stacks.sandbox import Sandbox
 
@@ -55,12 +55,12 @@ class Session:
         self._cleanup = ExitStack()
         stores = (config.state_of(each).url for each in config.clusters.values() if not each.sandbox)
         self._forks = self._cleanup.enter_context(closing(ForkServer(stores)))
-        self._claimed: set[str] = set()
+        self._locked: set[str] = set()
         self.vouched_for: set[str] = set()
         """The ids of clusters that the caller knows to be this project's, whatever stacks.lock says."""
         self.removed: list[ClusterConfig] | None = None
         """Once they have been looked for."""
-        self._ledgers: dict[tuple[str, bool], Ledger] = {}
+        self._cluster_records: dict[tuple[str, bool], ClusterRecord] = {}
 
     def __enter__(self) -> "Session":
         home = private_dir(self.config.dir / ".stacks")
@@ -108,7 +108,7 @@ class Session:
                 for package in packages(sandboxed):
                     toolchain.install(package)
 
-    def stack(self, cluster: ClusterConfig) -> ClusterStack:
+    def stack(self, cluster: ClusterConfig) -> PulumiStack:
         environ = toolchain.with_scripts_on_path(
             {**os.environ, **self._pool_variables, "STACKS_CLUSTER": cluster.name}
         )
@@ -135,15 +135,15 @@ class Session:
             environ = environ | {
                 name: value for name, value in ids.items() if value and not environ.get(name)
             }
-        return ClusterStack(
+        return PulumiStack(
             self.config.project, cluster.id, self.config.dir, store, environ, self.home, self._forks
         )
 
-    def ledger(self, cluster: ClusterConfig) -> Ledger:
+    def cluster_record(self, cluster: ClusterConfig) -> ClusterRecord:
         """As it was when this run first looked, so that a plan keeps its id."""
-        if (key := (cluster.id, cluster.sandbox)) not in self._ledgers:
-            self._ledgers[key] = Ledger.of(self.stack(cluster))
-        return self._ledgers[key]
+        if (key := (cluster.id, cluster.sandbox)) not in self._cluster_records:
+            self._cluster_records[key] = ClusterRecord.of(self.stack(cluster))
+        return self._cluster_records[key]
 
     def is_rehearsal(self, cluster: ClusterConfig) -> bool:
         """Whether it is marked as a sandbox, while it is also deployed for real."""
@@ -161,7 +161,7 @@ class Session:
             raise BridgeError(f"{cluster.name} has no handoff yet. Run `stacks up {cluster.name}` first.")
         return outputs
 
-    def claim(self, cluster: ClusterConfig) -> None:
+    def lock_in_checkout(self, cluster: ClusterConfig) -> None:
         """Keep other runs in this checkout off the cluster until this one ends."""
 
         def wait_for(engine: ProcessId) -> None:
@@ -169,9 +169,9 @@ class Session:
             if not engine.wait(give_up=lambda: self.stopping):
                 raise Refused(f"pulumi (pid {engine.pid}) of an earlier run is still at work.")
 
-        if cluster.id not in self._claimed:
-            self._cleanup.enter_context(self.stack(cluster).claim.held(wait_for))
-            self._claimed.add(cluster.id)
+        if cluster.id not in self._locked:
+            self._cleanup.enter_context(self.stack(cluster).checkout_lock.held(wait_for))
+            self._locked.add(cluster.id)
 
     @contextmanager
     def run_folder(self, options: RunOptions) -> Iterator[RunFolder]:

@@ -12,7 +12,7 @@ from bridge.terraform.folder import WorkFolder
 from bridge.terraform.spec import Spec, as_applied
 from bridge.terraform.tofu import TofuError
 from stacks.config import ClusterConfig
-from stacks.engine.stack import ClusterStack
+from stacks.engine.stack import PulumiStack
 from stacks.fleet.session import Session
 
 
@@ -29,7 +29,7 @@ def dead_locks(session: Session, cluster: ClusterConfig) -> list[DeadLock]:
     stack = session.stack(cluster)
     if session.is_gone(cluster) or not stack.checkpoint().exists:
         return []
-    with stack.claim.held(wait_for=partial(_refuse_alive, "pulumi")):
+    with stack.checkout_lock.held(wait_for=partial(_refuse_alive, "pulumi")):
         holder = stack.lock_holder()
         if holder and holder.alive_here:
             raise Refused(f"its holder is alive: {holder}.")
@@ -37,7 +37,7 @@ def dead_locks(session: Session, cluster: ClusterConfig) -> list[DeadLock]:
         return [*found, *_state_locks(session, cluster, stack)]
 
 
-def _state_locks(session: Session, cluster: ClusterConfig, stack: ClusterStack) -> Iterator[DeadLock]:
+def _state_locks(session: Session, cluster: ClusterConfig, stack: PulumiStack) -> Iterator[DeadLock]:
     for name, module in stack.checkpoint_with_strays(stack.survey()).modules.items():
         spec = as_applied(module.stored())
         call = Call(

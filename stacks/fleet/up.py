@@ -7,7 +7,7 @@ from bridge.changes import Approval
 from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
-from stacks.fleet import apps, records, schedule, tenure
+from stacks.fleet import apps, records, repository, schedule
 from stacks.fleet.apply import apply
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.drift import detect, why_unwatched
@@ -75,7 +75,7 @@ class _Rollout:
 
     def _needs_plan(self, cluster: ClusterConfig) -> bool:
         try:
-            return self.consent.needs_plan(cluster) or not tenure.is_vouched_for(self.session, cluster)
+            return self.consent.needs_plan(cluster) or not repository.is_vouched_for(self.session, cluster)
         except (BridgeError, OSError):
             return True  # The plan fails for the same reason, as this cluster's outcome.
 
@@ -85,8 +85,8 @@ class _Rollout:
         needed = asking.union(*(ancestors(session.config.order, name) for name in asking))
 
         def step(cluster: ClusterConfig, so_far: Mapping[str, Outcome]) -> Outcome:
-            session.claim(cluster)
-            tenure.refuse_another_repository(session, cluster)
+            session.lock_in_checkout(cluster)
+            repository.refuse_another_repository(session, cluster)
             return plan(session, cluster, so_far, refresh=cluster.name in self.refreshed)
 
         return session.each(session.order_of([each for each in free if each.name in needed]), step)

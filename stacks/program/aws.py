@@ -23,12 +23,12 @@ if TYPE_CHECKING:
     from bridge.terraform.outline import Outline
     from components.parts import Cloud
     from stacks.config.model import ClusterConfig
-    from stacks.program.site import Site
+    from stacks.program.context import ProgramContext
 
 USE_THE_OUTPUT = "set aws.eks.existing to its output, such as ${{ modules.eks.cluster_name }}"
 
 
-def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource]) -> Cloud:
+def build(cluster: ClusterConfig, context: ProgramContext, before: Sequence[pulumi.Resource]) -> Cloud:
     """The network, the EKS cluster and its addons; or, with no `eks`, a network for others to share."""
     # These import Pulumi, which `preflight` does without.
     import pulumi
@@ -51,7 +51,7 @@ def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource])
         public_subnet_ids=network.public_subnet_ids,
         aws=aws,
         proxy_url=cluster.access_in_use.proxy_url,
-        ca_data=cluster.access_in_use.ca_data(site.project_dir),
+        ca_data=cluster.access_in_use.ca_data(context.project_dir),
         opts=None if aws.eks.is_new else pulumi.ResourceOptions(depends_on=list(before)),
     )
     addons = EksAddons(
@@ -59,16 +59,16 @@ def build(cluster: ClusterConfig, site: Site, before: Sequence[pulumi.Resource])
         cluster=eks,
         addons=cluster.addons,
         catalog=cluster.catalog,
-        chart_repo=site.sandbox.chart_repo_url if site.sandbox else None,
-        chart_versions=site.chart_versions,
+        chart_repo=context.sandbox.chart_repo_url if context.sandbox else None,
+        chart_versions=context.chart_versions,
     )
     for each in addons._warnings:
-        each.apply(lambda texts: list(map(site.warn, texts)))
+        each.apply(lambda texts: list(map(context.warn, texts)))
     return Cloud(eks, list(addons))
 
 
 def warn_of_unlinked_makers(
-    cluster: ClusterConfig, site: Site, modules: Mapping[str, TerraformModule]
+    cluster: ClusterConfig, context: ProgramContext, modules: Mapping[str, TerraformModule]
 ) -> None:
     """A cluster that is `existing` by name counts as someone else's, even if a module here makes it."""
     eks = cluster.aws and cluster.aws.eks
@@ -77,7 +77,7 @@ def warn_of_unlinked_makers(
 
     def look(name: str, outline: Outline) -> None:
         if "aws_eks_cluster" in outline.types:
-            site.warn(
+            context.warn(
                 f"if the module {name} makes {eks.existing}, {USE_THE_OUTPUT}. Until then the handoff "
                 "does not follow it, and `destroy` does not wait for its load balancers."
             )

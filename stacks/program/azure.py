@@ -24,13 +24,13 @@ if TYPE_CHECKING:
     from components.azure import AroCluster
     from components.parts import Cloud
     from stacks.config.model import ClusterConfig
-    from stacks.program.site import Site
+    from stacks.program.context import ProgramContext
 
 _AZURE_KEYS = frozenset(map(to_camel, AzureFacts.model_fields))
 _SANDBOX_CA = Path(".stacks/sandbox/tls/ca.crt")
 
 
-def build(cluster: ClusterConfig, site: Site) -> Cloud:
+def build(cluster: ClusterConfig, context: ProgramContext) -> Cloud:
     """The infrastructure, the ARO cluster and its addons; or, with no `aro`, the infrastructure alone."""
     # These import Pulumi, which `preflight` does without.
     from components.azure import AroAddons, AroCluster, AzureInfrastructure
@@ -41,16 +41,16 @@ def build(cluster: ClusterConfig, site: Site) -> Cloud:
     if azure.aro is None:
         return Cloud(AzureInfrastructure(cluster.id, azure=azure))
     proxy_url = cluster.access_in_use.proxy_url
-    aro = AroCluster(cluster.id, azure=azure, proxy_url=proxy_url, ca_data=_ca_data(cluster, site))
+    aro = AroCluster(cluster.id, azure=azure, proxy_url=proxy_url, ca_data=_ca_data(cluster, context))
     addons = AroAddons(
         cluster.id,
         cluster=aro,
         addons=cluster.addons,
         catalog=cluster.catalog,
-        chart_repo=site.sandbox.chart_repo_url if site.sandbox else None,
-        chart_versions=site.chart_versions,
+        chart_repo=context.sandbox.chart_repo_url if context.sandbox else None,
+        chart_versions=context.chart_versions,
     )
-    aro.resources = [*aro.resources, *_registration(aro, azure.aro, site)]
+    aro.resources = [*aro.resources, *_registration(aro, azure.aro, context)]
     return Cloud(aro, list(addons))
 
 
@@ -73,13 +73,15 @@ def preflight(clusters: Mapping[str, ClusterConfig]) -> Iterable[Problem]:
         yield from (Problem(("clusters", name, *each.path), each.message) for each in problems)
 
 
-def _registration(cluster: AroCluster, aro: AroSettings, site: Site) -> Sequence[pulumi.Resource]:
+def _registration(
+    cluster: AroCluster, aro: AroSettings, context: ProgramContext
+) -> Sequence[pulumi.Resource]:
     from bridge.kube.target import Target
     from components.azure import AcmRegistration
 
     if aro.acm is None:
         return []
-    hub = site.stack_output(aro.acm.hub, "gitops").apply(lambda text: Target.parse(text).connection)
+    hub = context.stack_output(aro.acm.hub, "gitops").apply(lambda text: Target.parse(text).connection)
     return AcmRegistration(
         cluster.id, cluster=cluster, hub=hub, cluster_set=aro.acm.cluster_set, labels=aro.acm.labels
     ).resources
@@ -146,8 +148,8 @@ def _reference_problems(cluster: ClusterConfig) -> Iterator[Problem]:
                 yield Problem(at, f'{reference}: this cluster hands over no "{asked[0]}" there.')
 
 
-def _ca_data(cluster: ClusterConfig, site: Site) -> str | None:
+def _ca_data(cluster: ClusterConfig, context: ProgramContext) -> str | None:
     if cluster.sandbox:
-        file = site.project_dir / _SANDBOX_CA
+        file = context.project_dir / _SANDBOX_CA
         return base64.b64encode(file.read_bytes()).decode() if file.exists() else None
-    return cluster.access_in_use.ca_data(site.project_dir)
+    return cluster.access_in_use.ca_data(context.project_dir)

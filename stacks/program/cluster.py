@@ -14,9 +14,9 @@ from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
 from stacks.config.references import templates_in
 from stacks.program import aws, azure, gitops
+from stacks.program.context import ProgramContext
 from stacks.program.providers import provider_settings
 from stacks.program.resolver import Resolver
-from stacks.program.site import Site
 from stacks.program.vars_from import layer
 
 SANDBOX_KUBECONFIG = ".stacks/sandbox/kubeconfig"
@@ -35,9 +35,9 @@ def configure(config: Config, cluster: ClusterConfig, lock: LockFile) -> None:
     )
 
 
-def declare(written: ClusterConfig, site: Site) -> Handoff:
+def declare(written: ClusterConfig, context: ProgramContext) -> Handoff:
     parts = graph.parts_of(written)
-    resolver = Resolver(written, site)
+    resolver = Resolver(written, context)
     cluster = resolver.resolved()
     before_cloud = graph.ancestors(parts, graph.CLOUD)
     names = [part.removeprefix("modules.") for part in graph.in_order(parts) if part.startswith("modules.")]
@@ -45,35 +45,37 @@ def declare(written: ClusterConfig, site: Site) -> Handoff:
 
     def add_module(name: str, cloud: Cloud | None) -> None:
         providers = {key: cluster.providers[key] for key in graph.providers_for(name, written, parts)}
-        modules[name] = _module(name, cluster, site, cloud, providers, _needs(name, cluster, cloud, modules))
+        modules[name] = _module(
+            name, cluster, context, cloud, providers, _needs(name, cluster, cloud, modules)
+        )
 
     for name in names:
         if f"modules.{name}" in before_cloud:
             add_module(name, None)
-    cloud = _cloud(cluster, site, list(modules.values()))
+    cloud = _cloud(cluster, context, list(modules.values()))
     for name in names:
         if name not in modules:
             add_module(name, cloud)
-    aws.warn_of_unlinked_makers(cluster, site, modules)
+    aws.warn_of_unlinked_makers(cluster, context, modules)
     resolver.answer(cloud, modules, cluster.handoff)
     if cluster.health_checks:
         targets = {name: check.http or check.tcp for name, check in cluster.health_checks.items()}
         pulumi.export("healthChecks", targets)
-    return gitops.publish(cluster, site, cloud, modules)
+    return gitops.publish(cluster, context, cloud, modules)
 
 
-def _cloud(cluster: ClusterConfig, site: Site, before: list[TerraformModule]) -> Cloud:
+def _cloud(cluster: ClusterConfig, context: ProgramContext, before: list[TerraformModule]) -> Cloud:
     if cluster.aws:
-        return aws.build(cluster, site, before)
+        return aws.build(cluster, context, before)
     if cluster.azure:
-        return azure.build(cluster, site)
-    plain = PlainCluster(cluster.id, plain_connection(cluster, site.project_dir))
+        return azure.build(cluster, context)
+    plain = PlainCluster(cluster.id, plain_connection(cluster, context.project_dir))
     addons = chart_addons(
         cluster.addons,
         cluster_facts=plain.facts,
         catalog=cluster.catalog,
-        chart_repo=site.sandbox.chart_repo_url if site.sandbox else None,
-        chart_versions=site.chart_versions,
+        chart_repo=context.sandbox.chart_repo_url if context.sandbox else None,
+        chart_versions=context.chart_versions,
     )
     return Cloud(plain, addons)
 
@@ -107,20 +109,22 @@ def _needs(
 def _module(
     name: str,
     cluster: ClusterConfig,
-    site: Site,
+    context: ProgramContext,
     cloud: Cloud | None,
     inherited: dict[str, Any],
     needs: list[pulumi.Resource],
 ) -> TerraformModule:
     module = cluster.modules[name]
-    written = site.clusters[cluster.name].modules[name].vars
+    written = context.clusters[cluster.name].modules[name].vars
     connection = cloud.cluster.connection if cloud else None
     return TerraformModule(
         name,
         source=module.source,
         version=module.version,
         vars=module.vars,
-        vars_from=[layer(name, source, connection, cluster.aws, site, needs) for source in module.vars_from],
+        vars_from=[
+            layer(name, source, connection, cluster.aws, context, needs) for source in module.vars_from
+        ],
         providers=provider_settings(module, cluster, connection, inherited),
         imports=module.imports,
         hooks=module.hooks,

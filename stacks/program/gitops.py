@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from components.gitops.handoff import Bootstrap
     from components.parts import Cloud
     from stacks.config.model import ClusterConfig
-    from stacks.program.site import Site
+    from stacks.program.context import ProgramContext
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def publish(
-    cluster: ClusterConfig, site: Site, cloud: Cloud, modules: Mapping[str, pulumi.Resource]
+    cluster: ClusterConfig, context: ProgramContext, cloud: Cloud, modules: Mapping[str, pulumi.Resource]
 ) -> Handoff:
     """Bootstrap the engine, publish the handoff, and export the stack's outputs."""
     # These import Pulumi, which `problems` does without.
@@ -36,36 +36,40 @@ def publish(
     from stacks.contract.consumers import readers_of
     from stacks.program.vars_from import filled
 
-    gitops, hub = _settings(cluster, site), _hub_of(cluster, site.clusters)
+    gitops, hub = _settings(cluster, context), _hub_of(cluster, context.clusters)
     needs = list(modules.values())
     bootstrap, link = None, None
     if hub is None:
-        bootstrap = _bootstrap(cluster, site, cloud, gitops, needs)
+        bootstrap = _bootstrap(cluster, context, cloud, gitops, needs)
     else:
-        link = _link(cluster, hub, site, cloud, needs)
+        link = _link(cluster, hub, context, cloud, needs)
     handoff = Handoff(
         cluster.id,
         cluster=cloud.cluster,
         addons=cloud.addons,
         custom=cluster.handoff,
         gitops=gitops,
-        apps={name: _app(app, cluster, site) for name, app in cluster.apps.items()},
-        secrets={name: filled(name, each, cluster.aws, site) for name, each in cluster.secrets.items()},
+        apps={name: _app(app, cluster, context) for name, app in cluster.apps.items()},
+        secrets={name: filled(name, each, cluster.aws, context) for name, each in cluster.secrets.items()},
         bootstrap=bootstrap,
         hub=link,
         cluster_name=cluster.name,
         environment=cluster.environment,
-        readers=readers_of(site.project_dir, gitops.consumers),
+        readers=readers_of(context.project_dir, gitops.consumers),
         opts=pulumi.ResourceOptions(depends_on=needs),
     )
     pulumi.export("handoff", handoff.document)
     pulumi.export("values", handoff.values)
-    pulumi.export("gitops", handoff.whereabouts)
+    pulumi.export("gitops", handoff.location)
     return handoff
 
 
 def _bootstrap(
-    cluster: ClusterConfig, site: Site, cloud: Cloud, gitops: GitOpsSettings, needs: list[pulumi.Resource]
+    cluster: ClusterConfig,
+    context: ProgramContext,
+    cloud: Cloud,
+    gitops: GitOpsSettings,
+    needs: list[pulumi.Resource],
 ) -> Bootstrap:
     if _has_operator(cluster):
         from components.azure import AroCluster, OpenShiftGitOps
@@ -75,7 +79,7 @@ def _bootstrap(
         return OpenShiftGitOps(cluster.id, cluster=cloud.cluster, gitops=written)
     from components.gitops import GitOpsBootstrap
 
-    role_arn = _hub_role(cluster, site, cloud, needs)
+    role_arn = _hub_role(cluster, context, cloud, needs)
     return GitOpsBootstrap(cluster.id, cluster=cloud.cluster, gitops=gitops, role_arn=role_arn)
 
 
@@ -98,9 +102,11 @@ def _is_eks(cluster: ClusterConfig) -> bool:
     return cluster.aws is not None and cluster.aws.eks is not None
 
 
-def _hub_role(cluster: ClusterConfig, site: Site, cloud: Cloud, needs: list[pulumi.Resource]) -> Any:
+def _hub_role(
+    cluster: ClusterConfig, context: ProgramContext, cloud: Cloud, needs: list[pulumi.Resource]
+) -> Any:
     """The IAM role of a hub's Argo CD, if it has spokes that IAM can let it into."""
-    spokes = [each for each in site.clusters.values() if each.gitops.hub == cluster.name != each.name]
+    spokes = [each for each in context.clusters.values() if each.gitops.hub == cluster.name != each.name]
     if not _is_eks(cluster) or not any(map(_is_eks, spokes)):
         return None
     import pulumi
@@ -121,19 +127,23 @@ def _hub_role(cluster: ClusterConfig, site: Site, cloud: Cloud, needs: list[pulu
 
 
 def _link(
-    cluster: ClusterConfig, hub: ClusterConfig, site: Site, cloud: Cloud, needs: list[pulumi.Resource]
+    cluster: ClusterConfig,
+    hub: ClusterConfig,
+    context: ProgramContext,
+    cloud: Cloud,
+    needs: list[pulumi.Resource],
 ) -> Hub:
     from bridge.kube.target import Target
     from components.gitops import Hub
 
-    connection = site.stack_output(hub.name, "gitops").apply(lambda text: Target.parse(text).connection)
+    connection = context.stack_output(hub.name, "gitops").apply(lambda text: Target.parse(text).connection)
     if not (_is_eks(cluster) and _is_eks(hub)):
         return Hub(name=hub.id, connection=connection)
     from components.aws import EksCluster, SpokeAccess
 
     eks = cloud.cluster
     assert isinstance(eks, EksCluster)
-    access = SpokeAccess(cluster.id, cluster=eks, hub_role_arn=site.stack_output(hub.name, "hubRoleArn"))
+    access = SpokeAccess(cluster.id, cluster=eks, hub_role_arn=context.stack_output(hub.name, "hubRoleArn"))
     needs += access.resources
     config = {
         "awsAuthConfig": {"clusterName": eks.facts["aws"]["clusterName"], "roleARN": access.role_arn},
@@ -142,27 +152,27 @@ def _link(
     return Hub(name=hub.id, connection=connection, server=eks.connection.endpoint, config=config)
 
 
-def _settings(cluster: ClusterConfig, site: Site) -> GitOpsSettings:
+def _settings(cluster: ClusterConfig, context: ProgramContext) -> GitOpsSettings:
     """The cluster's own, with what its labels, its hub, the lock file and the sandbox add."""
     gitops = cluster.gitops
     changes: dict[str, Any] = {"labels": {**cluster.labels, **gitops.labels}}
-    bootstrap = {"version": gitops.bootstrap.version or site.chart_versions.get(f"gitops.{gitops.engine}")}
-    hub = _hub_of(cluster, site.clusters)
+    bootstrap = {"version": gitops.bootstrap.version or context.chart_versions.get(f"gitops.{gitops.engine}")}
+    hub = _hub_of(cluster, context.clusters)
     if hub or _has_operator(cluster):
         changes["namespace"] = _engine_namespace(hub or cluster)
-    if site.sandbox and not _is_local(gitops.repo):
-        changes |= {"repo": site.sandbox.git_url, "revision": "main", "path": "gitops"}
-    if site.sandbox and not _is_local(gitops.bootstrap.repo):
-        bootstrap["repo"] = site.sandbox.chart_repo_url
+    if context.sandbox and not _is_local(gitops.repo):
+        changes |= {"repo": context.sandbox.git_url, "revision": "main", "path": "gitops"}
+    if context.sandbox and not _is_local(gitops.bootstrap.repo):
+        bootstrap["repo"] = context.sandbox.chart_repo_url
     return gitops.model_copy(update={**changes, "bootstrap": gitops.bootstrap.model_copy(update=bootstrap)})
 
 
-def _app(app: AppSettings, cluster: ClusterConfig, site: Site) -> AppSettings:
+def _app(app: AppSettings, cluster: ClusterConfig, context: ProgramContext) -> AppSettings:
     if app.project is None and has_projects(cluster.addons):
         app = app.model_copy(update={"project": WORKLOAD_PROJECT})
-    if site.sandbox is None or _is_local(app.repo):
+    if context.sandbox is None or _is_local(app.repo):
         return app
-    served = {"repo": site.sandbox.chart_repo_url} if app.chart else {"repo": None, "version": None}
+    served = {"repo": context.sandbox.chart_repo_url} if app.chart else {"repo": None, "version": None}
     return app.model_copy(update=served)
 
 

@@ -16,14 +16,14 @@ from components.parts import Cloud
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig
 from stacks.config.references import Reference, Template, interpolate, substitute
-from stacks.program.site import Site
+from stacks.program.context import ProgramContext
 
 CREDENTIAL_SETTINGS = ("providers", "backend", "backend_config", "git", "hooks")
 
 
 class Resolver:
-    def __init__(self, cluster: ClusterConfig, site: Site) -> None:
-        self._cluster, self._site = cluster, site
+    def __init__(self, cluster: ClusterConfig, context: ProgramContext) -> None:
+        self._cluster, self._site = cluster, context
         self._promised: dict[Reference, tuple[pulumi.Output[Any], Callable[[pulumi.Output[Any]], None]]] = {}
 
     def resolved(self) -> ClusterConfig:

@@ -13,7 +13,7 @@ from bridge.terraform.interface import parse_tfvars
 from bridge.terraform.s3 import profile_of
 from components.aws.settings import AwsSettings
 from stacks.config.model import SecretSource
-from stacks.program.site import Site
+from stacks.program.context import ProgramContext
 
 
 def describe(source: SecretSource) -> str:
@@ -22,44 +22,44 @@ def describe(source: SecretSource) -> str:
     return f"the parameter {source.ssm}" if source.ssm else f"the secret {source.secrets_manager}"
 
 
-def read(source: SecretSource, aws: AwsSettings | None, site: Site) -> dict[str, Any] | None:
+def read(source: SecretSource, aws: AwsSettings | None, context: ProgramContext) -> dict[str, Any] | None:
     """None if it does not exist."""
-    values = _decrypted(source, site) if source.sops else _from_aws(source, aws or AwsSettings(), site)
+    values = _decrypted(source, context) if source.sops else _from_aws(source, aws or AwsSettings(), context)
     if values is not None and not isinstance(values, dict):
         raise BridgeError(f"{describe(source)} must hold a map.")
     return values
 
 
-def _decrypted(source: SecretSource, site: Site) -> Any:
-    file = site.project_dir / Path(str(source.sops)).expanduser()
+def _decrypted(source: SecretSource, context: ProgramContext) -> Any:
+    file = context.project_dir / Path(str(source.sops)).expanduser()
     if not file.exists():
         return None
-    if (sops := shutil.which("sops", path=site.environ.get("PATH"))) is None:
+    if (sops := shutil.which("sops", path=context.environ.get("PATH"))) is None:
         raise BridgeError(f"{describe(source)} needs `sops`, which is not on the PATH.")
     if ".tfvars" in file.suffixes and file.suffix != ".json":  # To sops, that is no structure but bytes.
-        return parse_tfvars(_output([sops, "--decrypt", str(file)], source, site), file.name)
-    return json.loads(_output([sops, "--decrypt", "--output-type", "json", str(file)], source, site))
+        return parse_tfvars(_output([sops, "--decrypt", str(file)], source, context), file.name)
+    return json.loads(_output([sops, "--decrypt", "--output-type", "json", str(file)], source, context))
 
 
-def _from_aws(source: SecretSource, aws: AwsSettings, site: Site) -> Any:
+def _from_aws(source: SecretSource, aws: AwsSettings, context: ProgramContext) -> Any:
     from components.aws.credentials import command  # Slow to import.
 
     in_arn = re.match(r"arn:[^:]*:[^:]*:([^:]+):", source.ssm or source.secrets_manager or "")
-    region = (in_arn and in_arn[1]) or aws.region or profile_of("", site.environ).region
+    region = (in_arn and in_arn[1]) or aws.region or profile_of("", context.environ).region
     if region is None:
         raise BridgeError(f"{describe(source)} needs a region. Set `aws.region`, or AWS_REGION.")
     _, *flags = command("", "", region, aws)
     named = f"--ssm={source.ssm}" if source.ssm else f"--secret={source.secrets_manager}"
     return json.loads(
-        _output([sys.executable, "-Pm", "components.aws.stored_secrets", *flags, named], source, site)
+        _output([sys.executable, "-Pm", "components.aws.stored_secrets", *flags, named], source, context)
     )
 
 
-def _output(command: list[str], source: SecretSource, site: Site) -> str:
+def _output(command: list[str], source: SecretSource, context: ProgramContext) -> str:
     reply = subprocess.run(
         command,
-        cwd=site.project_dir,
-        env={**site.environ, "SOPS_DISABLE_VERSION_CHECK": "1"},
+        cwd=context.project_dir,
+        env={**context.environ, "SOPS_DISABLE_VERSION_CHECK": "1"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8-sig",

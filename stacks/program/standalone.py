@@ -14,7 +14,7 @@ from bridge.toolchain import with_scripts_on_path
 from stacks.config import ClusterConfig, Config, load
 from stacks.config.lockfile import LockFile
 from stacks.program.cluster import configure, declare
-from stacks.program.site import SandboxRepositories, Site
+from stacks.program.context import ProgramContext, SandboxRepositories
 from stacks.sandbox import Sandbox
 
 
@@ -45,7 +45,7 @@ def _declare(config: Config) -> None:
         )
 
     sandbox = Sandbox(config.dir)
-    site = Site(
+    context = ProgramContext(
         project=config.project,
         project_dir=config.dir,
         clusters=config.clusters,
@@ -56,7 +56,7 @@ def _declare(config: Config) -> None:
         chart_versions=lock.charts,
     )
     configure(config, cluster, lock)
-    declare(cluster, site)
+    declare(cluster, context)
 
 
 def _check_environment(config: Config, cluster: ClusterConfig) -> None:

@@ -14,7 +14,7 @@ from gitops import HandoffError, limits
 from stacks.config import vars_file
 from stacks.config.model import SecretConfig, SecretSource, VarsSource
 from stacks.program import secret_stores
-from stacks.program.site import Site
+from stacks.program.context import ProgramContext
 
 
 def layer(
@@ -22,25 +22,25 @@ def layer(
     source: VarsSource,
     connection: Connection | None,
     aws: AwsSettings | None,
-    site: Site,
+    context: ProgramContext,
     after: Sequence[pulumi.Resource],
 ) -> pulumi.Input[Mapping[str, Any]]:
     values: pulumi.Input[Mapping[str, Any]]
     if source.file is not None:
-        values = from_file(module, source, site.project_dir)
+        values = from_file(module, source, context.project_dir)
     elif source.is_in_the_cluster:
         assert connection is not None
-        values = _from_object(module, source, connection, site, after)
+        values = _from_object(module, source, connection, context, after)
     else:
-        values = _from_store(f"{module}: varsFrom", source, aws, site)
+        values = _from_store(f"{module}: varsFrom", source, aws, context)
     return pulumi.Output.secret(values) if source.is_sensitive else values
 
 
-def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, site: Site) -> SecretConfig:
+def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, context: ProgramContext) -> SecretConfig:
     """With what its `dataFrom` holds."""
     data, at = {}, f"secrets.{name}.dataFrom"
     for source in secret.data_from:
-        for key, value in _from_store(at, source, aws, site).items():
+        for key, value in _from_store(at, source, aws, context).items():
             try:
                 data[limits.data_key(key)] = pulumi.Output.secret(value)
             except HandoffError as error:
@@ -48,16 +48,22 @@ def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, site: Site)
     return secret.model_copy(update={"data": data | secret.data})
 
 
-def _from_store(at: str, source: SecretSource, aws: AwsSettings | None, site: Site) -> dict[str, Any]:
+def _from_store(
+    at: str, source: SecretSource, aws: AwsSettings | None, context: ProgramContext
+) -> dict[str, Any]:
     try:
-        data = secret_stores.read(source, aws, site)
+        data = secret_stores.read(source, aws, context)
     except BridgeError as error:
         raise BridgeError(f"{at}: {error}") from None
     return _chosen(at, source, data, secret_stores.describe(source))
 
 
 def _from_object(
-    module: str, source: VarsSource, connection: Connection, site: Site, after: Sequence[pulumi.Resource]
+    module: str,
+    source: VarsSource,
+    connection: Connection,
+    context: ProgramContext,
+    after: Sequence[pulumi.Resource],
 ) -> pulumi.Output[dict[str, Any]]:
 
     def read(given: list[Any]) -> dict[str, Any]:
@@ -68,8 +74,8 @@ def _from_object(
                 "Secret" if source.secret else "ConfigMap",
                 source.namespace,
                 str(name),
-                environ=site.environ,
-                project_dir=site.project_dir,
+                environ=context.environ,
+                project_dir=context.project_dir,
             )
             return _chosen(f"{module}: varsFrom", source, data, f"the {kind} {source.namespace}/{name}")
         except BridgeError as error:

@@ -11,12 +11,12 @@ from components.catalog.selection import enabled_addons
 from components.catalog.templates import PLACEHOLDER
 from gitops import paths
 from gitops.model import SECTIONS
-from gitops.plan import Plan, Release
+from gitops.spec import HandoffSpec, Release
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
-from stacks.contract.forecast import forecast
 from stacks.contract.trust import IDENTITY_ANNOTATIONS
+from stacks.forecast.handoff import forecast
 
 _OF_THE_NETWORK = re.compile(r"vpcId|vnetId|\w+SubnetIds?")
 _IDENTITY_KEYS = {annotation: key for key, annotation in IDENTITY_ANNOTATIONS.items()}
@@ -49,9 +49,11 @@ class Wiring:
 
 
 def wiring(config: Config, cluster: ClusterConfig) -> Wiring:
-    plan = forecast(config, cluster, LockFile.read(config.dir))
-    facts = dict(paths.leaves({each: plan.document[each] for each in SECTIONS if plan.document.get(each)}))
-    readings = [*_readings(cluster, plan)]
+    handoff = forecast(config, cluster, LockFile.read(config.dir))
+    facts = dict(
+        paths.leaves({each: handoff.document[each] for each in SECTIONS if handoff.document.get(each)})
+    )
+    readings = [*_readings(cluster, handoff)]
     wires = [
         Wire(
             dotted(key),
@@ -63,7 +65,7 @@ def wiring(config: Config, cluster: ClusterConfig) -> Wiring:
     for read in dict.fromkeys(read for read, _ in readings if read[0] in ("modules", "clusters")):
         readers = sorted({reader for other, reader in readings if other == read})
         wires.append(Wire(None, _origins(cluster, read), readers))
-    return Wiring(_modules(cluster, wires), wires, [each.name for each in plan.releases])
+    return Wiring(_modules(cluster, wires), wires, [each.name for each in handoff.releases])
 
 
 def _overlap(one: Keys, other: Keys) -> bool:
@@ -106,12 +108,12 @@ def _modules(cluster: ClusterConfig, wires: list[Wire]) -> dict[str, list[End]]:
     return modules
 
 
-def _readings(cluster: ClusterConfig, plan: Plan) -> Iterator[tuple[Keys, End]]:
+def _readings(cluster: ClusterConfig, handoff: HandoffSpec) -> Iterator[tuple[Keys, End]]:
     """Each path that something in the cluster reads, and what reads it."""
     definitions = {
         each.name: each.definition for each in enabled_addons(cluster.addons, cluster.catalog, None)
     }
-    for release in plan.releases:
+    for release in handoff.releases:
         held = [at for at, _ in leaves(release.values)]
         for at, read in _values(cluster, release, definitions.get(release.addon or "")):
             if any(_overlap(at, each) for each in held):

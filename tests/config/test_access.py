@@ -9,9 +9,9 @@ import trustme
 from bridge.run import RunOptions
 from stacks.config import ConfigError
 from stacks.config.access import Access
-from stacks.contract.dry_run import NothingExists, dry_run
+from stacks.forecast.dry_run import NothingExists, dry_run
 from stacks.program.cluster import declare
-from stacks.program.site import SandboxRepositories, Site
+from stacks.program.context import ProgramContext, SandboxRepositories
 
 AUTHORITY = trustme.CA()
 PEM = AUTHORITY.cert_pem.bytes()
@@ -29,7 +29,7 @@ class Recording(NothingExists):
 
 def declared_inputs(config):
     repositories = SandboxRepositories("http://git.invalid", "http://charts.invalid")
-    site = Site(
+    context = ProgramContext(
         project=config.project,
         project_dir=config.dir,
         clusters=config.clusters,
@@ -39,7 +39,7 @@ def declared_inputs(config):
         chart_versions={},
     )
     recording = Recording()
-    dry_run(lambda: declare(config.clusters["dev"], site).plan(), config.project, "dev", recording)
+    dry_run(lambda: declare(config.clusters["dev"], context).plan(), config.project, "dev", recording)
     return json.dumps(recording.inputs, default=str)
 
 

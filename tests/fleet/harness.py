@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from bridge.changes import Change, compare
 from bridge.run import Event
 from stacks.config import ClusterConfig
-from stacks.fleet.results import Changes, Outcome
+from stacks.fleet.results import ClusterPlan, Outcome
 
 VALUE = """
 variable "value" { type = any }
@@ -51,7 +51,7 @@ def change(action="update", before=None, after=None, *, module="queue", address=
 
 
 def planned(*changes, cluster_id="dev", deferred=None, status="changed", **more):
-    plan = Changes(cluster_id)
+    plan = ClusterPlan(cluster_id)
     plan.add(Event(kind="planned", module="any", changes=changes))
     for name, reason in (deferred or {}).items():
         plan.add(Event(kind="planned", module=name, text=reason))

@@ -23,9 +23,9 @@ from bridge.values import Secret
 from components.gitops import GitOpsSettings, Handoff, PlainCluster
 from components.parts import Addon, Chart
 from gitops import CHART_OF_CHARTS
-from gitops.plan import Plan, Release
-from stacks.contract.dry_run import dry_run
+from gitops.spec import HandoffSpec, Release
 from stacks.contract.live import Published
+from stacks.forecast.dry_run import dry_run
 from stacks.sandbox import StandIn
 from stacks.sandbox.stand_ins import ServiceAccount
 from tests.support.sandbox import Kube, wait_for
@@ -35,7 +35,7 @@ ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 AWS = {"accountId": "012345678901", "partition": "aws", "region": "us-west-2", "vpcId": "vpc-0a1b"}
 
 
-def plan(**changes: Any) -> Plan:
+def plan(**changes: Any) -> HandoffSpec:
     """A cluster `dev` on AWS with Karpenter."""
     karpenter = {"namespace": "kube-system", "serviceAccount": "karpenter", "roleArn": ROLE, "queueName": "q"}
     facts = {
@@ -55,7 +55,7 @@ def plan(**changes: Any) -> Plan:
         addon="karpenter",
     )
     defaults = {"id": "dev", "releases": [release], "repo": "https://git.example.com/platform.git"}
-    return Plan(facts=facts, **{**defaults, **changes})
+    return HandoffSpec(facts=facts, **{**defaults, **changes})
 
 
 def unknown() -> pulumi.Output[Any]:
@@ -101,10 +101,10 @@ class Deployment(pulumi.runtime.Mocks):
             ours = Connection(kubeconfig=str(self.kube.kubeconfig), context=self.kube.context)
             cluster = PlainCluster(self.name, self.connection or ours, leftovers_command=self.leftovers)
             self.handoff = Handoff(self.name, cluster=cluster, **{"gitops": self.settings(), **given})
-            return self.handoff.whereabouts
+            return self.handoff.location
 
         self._begin(preview, options)
-        self.whereabouts = dry_run(program, self.project, self.name, self, preview=preview)
+        self.location = dry_run(program, self.project, self.name, self, preview=preview)
         if self._failure:
             raise self._failure
         return self._finish()
@@ -122,7 +122,7 @@ class Deployment(pulumi.runtime.Mocks):
     @property
     def outputs(self) -> dict[str, str]:
         published = self.state[f"{self.name}.handoff"][1].outputs
-        return {"handoff": published["handoff"], "values": published["values"], "gitops": self.whereabouts}
+        return {"handoff": published["handoff"], "values": published["values"], "gitops": self.location}
 
     def live(self) -> Published:
         """The handoff, as a command finds it again."""

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from gitops.plan import Generator, Release
+from gitops.spec import Generator, Release
 from gitops.unknown import UNKNOWN
 from stacks.contract.consumers import UnreadableConsumer, check, find_consumers, readers_of
-from stacks.contract.offer import Offer
+from stacks.contract.view import ConsumerView
 from stacks.sandbox.stand_ins import ServiceAccount, StandIn
 from tests.gitops.harness import ROLE, ROLE_ANNOTATION, plan
 
@@ -42,7 +42,7 @@ def findings(tmp_path):
         for name, text in ({"set.yaml": files} if isinstance(files, str) else files).items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(textwrap.dedent(text))
-        return check(Offer(cluster or plan(), tmp_path), find_consumers([tmp_path], tmp_path))
+        return check(ConsumerView(cluster or plan(), tmp_path), find_consumers([tmp_path], tmp_path))
 
     return find
 
@@ -182,8 +182,8 @@ def test_a_remote_chart_is_rendered_only_on_request(emulator, tmp_path):
     cluster = plan(values={"serviceAccount": {"annotations": {ROLE_ANNOTATION: ROLE}}})
     cluster = replace(cluster, releases=[replace(cluster.releases[0], repo=emulator.sandbox.chart_repo_url)])
 
-    assert check(Offer(cluster, tmp_path), []) == []
-    (found,) = check(Offer(cluster, tmp_path, fetch_charts=True), [])
+    assert check(ConsumerView(cluster, tmp_path), []) == []
+    (found,) = check(ConsumerView(cluster, tmp_path, fetch_charts=True), [])
     assert found.message.endswith("the chart uses kube-system/its-own.")
 
 

@@ -10,9 +10,9 @@ from components.gitops import AppSettings, GitOpsSettings
 from gitops import CHART_OF_CHARTS, HandoffError, json_schema, path_problem
 from gitops.flat import AddonNames
 from gitops.limits import own_name
-from gitops.plan import Release
 from gitops.render import render
 from gitops.schema import values_schema
+from gitops.spec import Release
 from gitops.unknown import UNKNOWN
 from tests.gitops.harness import AWS, ROLE, plan
 

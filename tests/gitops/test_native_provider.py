@@ -8,7 +8,7 @@ import pytest
 from bridge import Connection
 from bridge.kube.gate import stamped
 from components.gitops import GitOpsSettings, Handoff, PlainCluster, SecretSettings
-from stacks.contract.dry_run import NothingExists, dry_run
+from stacks.forecast.dry_run import NothingExists, dry_run
 
 k8s = pytest.importorskip("pulumi_kubernetes")
 
@@ -33,7 +33,7 @@ def declared(native, custom):
                 "db": SecretSettings(namespace="shop", data={"password": pulumi.Output.secret("hunter2")})
             },
             opts=pulumi.ResourceOptions(provider=k8s.Provider("k8s") if native else None),
-        ).whereabouts
+        ).location
 
     recorder = Recorder()
     dry_run(program, "test", "dev", recorder, preview=False)

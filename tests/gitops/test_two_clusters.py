@@ -11,8 +11,8 @@ from bridge.errors import BridgeError, Refused
 from bridge.toolchain import HELM, Package, install, require
 from components.gitops import AppSettings, Hub
 from gitops import CHART_OF_CHARTS
-from gitops.plan import Generator, Spoke
 from gitops.render import render
+from gitops.spec import Generator, Spoke
 from gitops.text import to_yaml
 from tests.gitops.harness import ROLE, Deployment, actions, plan
 from tests.support.sandbox import Kube, run, wait_for

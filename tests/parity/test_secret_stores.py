@@ -13,7 +13,7 @@ from bridge.run import RunOptions
 from bridge.toolchain import Package, install
 from stacks.config.model import SecretSource
 from stacks.program import secret_stores
-from stacks.program.site import Site
+from stacks.program.context import ProgramContext
 
 pytestmark = pytest.mark.slow
 
@@ -39,8 +39,8 @@ def encrypt(project, emulator):
 
 
 def read(project, **source):
-    site = Site("test", project.path, {}, lambda *_: None, RunOptions(), project.environ)
-    return secret_stores.read(SecretSource(**source), None, site)
+    context = ProgramContext("test", project.path, {}, lambda *_: None, RunOptions(), project.environ)
+    return secret_stores.read(SecretSource(**source), None, context)
 
 
 def test_sops_gives_the_same_for_each_format(project, encrypt):

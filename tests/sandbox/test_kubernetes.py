@@ -11,8 +11,8 @@ from unittest.mock import patch
 import psutil
 import pytest
 
-from gitops.plan import Generator, Plan
 from gitops.render import generator
+from gitops.spec import Generator, HandoffSpec
 from stacks.sandbox import Sandbox, ServiceAccount, StandIn, linux
 from tests.support.sandbox import Kube, push, wait_for
 
@@ -147,7 +147,7 @@ def test_a_hub_syncs_from_git_to_a_spoke_that_it_knows_by_aws_auth_config(hub, s
 
 def test_argo_cd_reaches_the_handoff_generator_at_its_service(hub):
     pod = Generator(image="python", url=None, interval=1, script="")
-    plan = Plan(id="hub", facts={"cluster": {"name": "hub"}}, route="configMap", generator=pod)
+    plan = HandoffSpec(id="hub", facts={"cluster": {"name": "hub"}}, route="configMap", generator=pod)
     token = {"stringData": {generator.TOKEN_KEY: "for-argo"}}
     objects = [each | token if each["kind"] == "Secret" else each for each in generator.objects(plan)]
     source = {"repoURL": hub.sandbox.git_url, "path": "absent"}

@@ -10,7 +10,7 @@ import pytest
 
 from bridge.gate import sealing
 from stacks.config import load
-from stacks.fleet import unchanged
+from stacks.fleet import skip_cache
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
 from tests.speed.harness import is_gone, served_by
@@ -89,7 +89,7 @@ def verdict(project, upstream=None, **variables):
     with mock.patch.dict(os.environ, project.environ | variables, clear=True):
         config = load(project.path / "stacks.yaml")
         with Session(config, reporter) as session:
-            checkpoint = unchanged.Footprint(session, config.clusters["dev"], upstream or {}).unchanged()
+            checkpoint = skip_cache.SkipCache(session, config.clusters["dev"], upstream or {}).unchanged()
     said = reporter.event.call_args.args[1].text
     assert (checkpoint is not None) == said.startswith(SKIPPED)
     return said
@@ -171,7 +171,7 @@ def test_what_is_not_in_a_file_of_the_project_is_a_change_too(fleet, monkeypatch
     assert "an upstream output changed" in verdict(
         fleet, {"base": Outcome("changed", outputs={"handoff": "{}"})}
     )
-    monkeypatch.setattr(unchanged, "_our_own_digest", lambda: "the next release")
+    monkeypatch.setattr(skip_cache, "_our_own_digest", lambda: "the next release")
     assert "pulumi-gitops-bridge changed" in verdict(fleet)
 
 

@@ -22,7 +22,7 @@ def path_of(plural: str, namespace: str, *rest: str) -> str:
     return "/".join(("", _GROUPS.get(plural, "api/v1"), "namespaces", namespace, plural, *rest))
 
 
-class Api:
+class AsyncApi:
     def __init__(self, log_in: Callable[[], kopf.ConnectionInfo]) -> None:
         self._log_in = log_in
         self._login, self._logged_in = log_in(), time.monotonic()

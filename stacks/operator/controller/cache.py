@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stacks.operator.controller.api import Api, Manifest, path_of
+from stacks.operator.controller.api import AsyncApi, Manifest, path_of
 from stacks.operator.controller.queue import Key
 from stacks.operator.resource import PLURAL, RUN_NOW_ANNOTATION, STACK_LABEL, ClusterStack
 
@@ -89,7 +89,7 @@ class Cache:
                 del self.jobs[key]
             self._wake(key)
 
-    async def list_again(self, api: Api, namespace: str) -> None:
+    async def list_again(self, api: AsyncApi, namespace: str) -> None:
         """A watch that reconnects does not tell of what was deleted meanwhile."""
         seen, version = set(), 0
         async for page in api.pages(path_of(PLURAL, namespace)):

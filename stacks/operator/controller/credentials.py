@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from bridge.kube.errors import KubeError
 from stacks.operator.controller import github_app
-from stacks.operator.controller.api import Api, path_of
+from stacks.operator.controller.api import AsyncApi, path_of
 from stacks.operator.git import Credentials, GitError
 from stacks.operator.policy import Policy
 
@@ -16,7 +16,7 @@ _TYPE_LABEL = "argocd.argoproj.io/secret-type"
 _SECRET_KEYS = ("password", "bearerToken", "sshPrivateKey", github_app.KEY)
 
 
-async def credentials_for(api: Api, policy: Policy, namespace: str, repository: str) -> Credentials:
+async def credentials_for(api: AsyncApi, policy: Policy, namespace: str, repository: str) -> Credentials:
     """A `repository` Secret with this URL, or else the `repo-creds` one with the longest prefix of it."""
     wanted, matches = _normal(repository), {}
     for name in policy.namespaces[namespace].repository_secrets:

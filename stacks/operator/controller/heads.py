@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bridge.errors import BridgeError
 from stacks.operator import git
-from stacks.operator.controller.api import Api
+from stacks.operator.controller.api import AsyncApi
 from stacks.operator.controller.cache import Cache
 from stacks.operator.controller.credentials import credentials_for
 from stacks.operator.controller.queue import Key
@@ -33,7 +33,7 @@ class _Branch:
 
 
 class Heads:
-    def __init__(self, api: Api, policy: Policy, cache: Cache) -> None:
+    def __init__(self, api: AsyncApi, policy: Policy, cache: Cache) -> None:
         self._api, self._policy, self._cache = api, policy, cache
         self._new: asyncio.Queue[tuple[str, Source]] = asyncio.Queue()
         self._branches: dict[tuple[str, Source], _Branch] = {}

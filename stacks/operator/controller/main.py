@@ -18,7 +18,7 @@ from prometheus_client import start_http_server
 
 from bridge.errors import BridgeError
 from bridge.kube.errors import KubeError
-from stacks.operator.controller.api import Api
+from stacks.operator.controller.api import AsyncApi
 from stacks.operator.controller.cache import Cache, owner_of
 from stacks.operator.controller.decide import World
 from stacks.operator.controller.heads import Heads
@@ -52,7 +52,7 @@ async def _serve(
 ) -> None:
     settings = _settings()
     log_in = partial(_log_in, kubeconfig, settings)
-    api, queue = Api(log_in), WorkQueue()
+    api, queue = AsyncApi(log_in), WorkQueue()
     cache, slots = Cache(queue.wake), Slots(policy.max_jobs, queue.wake)
     metrics = Metrics(cache, slots)
     try:
@@ -138,7 +138,7 @@ def _handlers(cache: Cache, log_in: "partial[kopf.ConnectionInfo]") -> kopf.Oper
     return registry
 
 
-async def _list(api: Api, cache: Cache, namespaces: Iterable[str]) -> None:
+async def _list(api: AsyncApi, cache: Cache, namespaces: Iterable[str]) -> None:
     """A namespace that was deleted, and our rights with it, must not stop the others."""
     for namespace in namespaces:
         try:
@@ -147,7 +147,7 @@ async def _list(api: Api, cache: Cache, namespaces: Iterable[str]) -> None:
             log.warning("cannot list the ClusterStacks and Jobs of %s: %s", namespace, error)
 
 
-async def _keep_listing(api: Api, cache: Cache, policy: Policy) -> None:
+async def _keep_listing(api: AsyncApi, cache: Cache, policy: Policy) -> None:
     for tick in itertools.count(1):
         await asyncio.sleep(RETRY_SECONDS)
         fresh = cache.listed if tick % (RELIST_SECONDS // RETRY_SECONDS) else set()

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from bridge.kube.errors import KubeError, Unreachable
 from gitops.limits import shorten
 from stacks.operator.controller import jobs, status
-from stacks.operator.controller.api import Api, path_of
+from stacks.operator.controller.api import AsyncApi, path_of
 from stacks.operator.controller.cache import Cache
 from stacks.operator.controller.decide import APPLIED, Due, Held, Idle, Verdict, World
 from stacks.operator.controller.metrics import Metrics
@@ -34,7 +34,7 @@ CRD_PATH = f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{PLURAL}.{G
 
 @dataclass
 class Reconciler:
-    api: Api
+    api: AsyncApi
     cache: Cache
     world: World
     slots: Slots

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from stacks.operator.controller import jobs
-from stacks.operator.controller.api import Api, Manifest, path_of
+from stacks.operator.controller.api import AsyncApi, Manifest, path_of
 from stacks.operator.controller.cache import Cache, Job
 from stacks.operator.controller.credentials import credentials_for
 from stacks.operator.controller.queue import Key
@@ -18,7 +18,7 @@ CREATION_TIME = timedelta(seconds=30)
 
 @dataclass
 class Runs:
-    api: Api
+    api: AsyncApi
     cache: Cache
     policy: Policy
     _supplied: set[str] = field(default_factory=set)

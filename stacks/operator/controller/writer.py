@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bridge.errors import BridgeError
-from stacks.operator.controller.api import Api, Manifest, path_of
+from stacks.operator.controller.api import AsyncApi, Manifest, path_of
 from stacks.operator.controller.cache import Cache
 from stacks.operator.controller.queue import Key
 from stacks.operator.resource import API_VERSION, FINALIZER, KIND, PLURAL, ClusterStack, Status
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Writer:
-    api: Api
+    api: AsyncApi
     cache: Cache
 
     async def set_finalizer(self, stack: ClusterStack, wanted: bool) -> None:

@@ -16,7 +16,7 @@ class SandboxRepositories:
 
 
 @dataclass(frozen=True)
-class Site:
+class ProgramContext:
     project: str
     project_dir: Path
     clusters: Mapping[str, ClusterConfig]

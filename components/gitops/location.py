@@ -4,7 +4,7 @@ from bridge.kube.target import HelmRelease, Target
 from gitops.flat import AddonNames
 
 
-class Whereabouts(Target):
+class HandoffLocation(Target):
     engine: str
     route: str
     config_map: str

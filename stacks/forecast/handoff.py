@@ -11,30 +11,30 @@ from bridge.run import RunOptions
 from gitops import HandoffError
 from gitops.model import SECTIONS, Document
 from gitops.paths import Keys, leaves, lookup
-from gitops.plan import Plan
+from gitops.spec import HandoffSpec
 from gitops.unknown import UNKNOWN, is_unknown
 from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import LockFile
 from stacks.config.model import ModuleConfig
 from stacks.config.references import Template, substitute
 from stacks.contract.documents import dig
-from stacks.contract.dry_run import NothingExists, dry_run
 from stacks.contract.trust import IDENTITY_ANNOTATIONS
 from stacks.engine.checkpoint import MODULE, Checkpoint
+from stacks.forecast.dry_run import NothingExists, dry_run
 from stacks.program.cluster import declare
-from stacks.program.site import SandboxRepositories, Site
+from stacks.program.context import ProgramContext, SandboxRepositories
 
 _ANY_ACCOUNT = "123456789012"
 
 
 def forecast(
     config: Config, cluster: ClusterConfig, lock: LockFile, recorded: Checkpoint | None = None
-) -> Plan:
+) -> HandoffSpec:
     """By running the cluster's real program, in which modules have the recorded outputs, or none."""
     modules = {name: ModuleConfig(source=each.source) for name, each in cluster.enabled_modules.items()}
     secrets = {name: each.model_copy(update={"data_from": []}) for name, each in cluster.secrets.items()}
     offline = substitute(cluster.model_copy(update={"modules": modules, "secrets": secrets}), _without_state)
-    site = Site(
+    context = ProgramContext(
         project=config.project,
         project_dir=config.dir,
         clusters=config.clusters,
@@ -44,16 +44,16 @@ def forecast(
         chart_versions=lock.charts,
     )
     try:
-        plan = dry_run(
-            lambda: declare(offline, site).plan(),
+        handoff = dry_run(
+            lambda: declare(offline, context).plan(),
             config.project,
             cluster.id,
             _Recorded(recorded or Checkpoint()),
         )
     except (pulumi.RunError, HandoffError) as error:
         raise BridgeError(str(error)) from None
-    assert plan is not None
-    return plan
+    assert handoff is not None
+    return handoff
 
 
 class _Recorded(NothingExists):
@@ -93,12 +93,12 @@ def _identity(addon: str, key: str) -> str:
     return f"{UNKNOWN} addons.{addon}.{key}"
 
 
-def completed(plan: Plan, recorded: Document, nulls: frozenset[str]) -> Plan:
+def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -> HandoffSpec:
     """The plan with what its values file knows. `nulls` are the paths that it left out as null."""
     facts = {
-        key: _filled(plan.document[key], recorded.get(key), (key,), nulls)
+        key: _filled(handoff.document[key], recorded.get(key), (key,), nulls)
         for key in SECTIONS
-        if key in plan.document
+        if key in handoff.document
     }
     for addon, given in facts["addons"].items():
         given |= {key: _identity(addon, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
@@ -109,9 +109,9 @@ def completed(plan: Plan, recorded: Document, nulls: frozenset[str]) -> Plan:
         replace(
             each, values=_filled(each.values, dig(recorded, "apps", each.name, "values"), (), frozenset())
         )
-        for each in plan.releases
+        for each in handoff.releases
     ]
-    return replace(plan, facts=facts, releases=releases)
+    return replace(handoff, facts=facts, releases=releases)
 
 
 def _filled(planned: Any, recorded: Any, keys: Keys, nulls: frozenset[str]) -> Any:

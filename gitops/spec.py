@@ -67,7 +67,7 @@ class Repository:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class HandoffSpec:
     id: str
     """Names the objects that own workloads, so that renaming the cluster touches none of them."""
     facts: Mapping[str, Any]

@@ -16,27 +16,29 @@ from gitops.unknown import UNKNOWN
 
 
 @dataclass
-class Settled:
+class Resolved:
     value: Any = field(default=None, repr=False)
     secrets: list[Keys] = field(default_factory=list)
     """Where the value holds secrets, which are in clear in it."""
     resources: set[pulumi.Resource] = field(default_factory=set)
 
 
-def settle(value: Any) -> pulumi.Output[Settled]:
+def resolve_outputs(value: Any) -> pulumi.Output[Resolved]:
     """Always known and never secret: whoever uses it must look at `secrets`."""
 
-    async def whole(_: None) -> Settled:
-        settled = Settled()
-        settled.value = await _settle(value, (), settled)
-        return settled
+    async def whole(_: None) -> Resolved:
+        resolved = Resolved()
+        resolved.value = await _resolve(value, (), resolved)
+        return resolved
 
-    def depending(settled: Settled) -> pulumi.Output[Settled]:
-        return pulumi.Output(settled.resources, _done(settled), is_known=_done(True), is_secret=_done(False))
+    def depending(resolved: Resolved) -> pulumi.Output[Resolved]:
+        return pulumi.Output(
+            resolved.resources, _done(resolved), is_known=_done(True), is_secret=_done(False)
+        )
 
     start: pulumi.Output[Any] = pulumi.Output.from_input(None)
-    settled: pulumi.Output[Settled] = start.apply(whole)
-    return settled.apply(depending)
+    resolved: pulumi.Output[Resolved] = start.apply(whole)
+    return resolved.apply(depending)
 
 
 def _done(result: Any) -> asyncio.Future[Any]:
@@ -45,24 +47,24 @@ def _done(result: Any) -> asyncio.Future[Any]:
     return future
 
 
-def unsettled(value: Any) -> Any:
+def without_outputs(value: Any) -> Any:
     """The value as it is known before anything runs."""
     if isinstance(value, Mapping):
-        return {key: unsettled(child) for key, child in value.items()}
+        return {key: without_outputs(child) for key, child in value.items()}
     if isinstance(value, list | tuple):
-        return [unsettled(child) for child in value]
+        return [without_outputs(child) for child in value]
     return UNKNOWN if isinstance(value, pulumi.Output) else value
 
 
-async def _settle(value: Any, keys: Keys, settled: Settled) -> Any:
+async def _resolve(value: Any, keys: Keys, resolved: Resolved) -> Any:
     if isinstance(value, pulumi.Output):
-        settled.resources |= await value.resources()
+        resolved.resources |= await value.resources()
         if await value.is_secret():
-            settled.secrets.append(keys)
-        return await _settle(await value.future(), keys, settled) if await value.is_known() else UNKNOWN
+            resolved.secrets.append(keys)
+        return await _resolve(await value.future(), keys, resolved) if await value.is_known() else UNKNOWN
     if isinstance(value, Mapping):
-        return {str(key): await _settle(child, (*keys, key), settled) for key, child in value.items()}
+        return {str(key): await _resolve(child, (*keys, key), resolved) for key, child in value.items()}
     if isinstance(value, list | tuple):
-        return [await _settle(child, (*keys, at), settled) for at, child in enumerate(value)]
+        return [await _resolve(child, (*keys, at), resolved) for at, child in enumerate(value)]
     # Other providers' integers reach a program as floats.
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value

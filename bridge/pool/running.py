@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.pool.messages import Wish
+from bridge.pool.messages import LeaseRequest
 from bridge.pool.provider import Provider
 
 PATIENCE_SECONDS = 2
@@ -37,7 +37,7 @@ class _Loan:
     """None while it starts."""
 
 
-class Shelf:
+class RunningProviders:
     def __init__(self, size: int, folder: Path) -> None:
         self._size, self._folder = max(size, os.cpu_count() or 1), folder
         self._kinds: dict[object, _Kind] = {}
@@ -46,12 +46,12 @@ class Shelf:
         """The longest unused comes first."""
         self._changed = threading.Condition()
 
-    def borrow(self, wish: Wish, configuration: bytes | None, *, lasting: bool) -> Provider:
+    def borrow(self, request: LeaseRequest, configuration: bytes | None, *, lasting: bool) -> Provider:
         """A `configuration` asks for one more, as for an alias. Waiting for that could be a deadlock."""
-        key = (wish["checksum"], wish["settings"], frozenset(wish["environ"].items()), configuration)
+        key = (request["checksum"], request["settings"], frozenset(request["environ"].items()), configuration)
         arrived = time.monotonic()
         with self._changed:
-            kind = self._kinds.setdefault(key, _Kind(wish["checksum"]))
+            kind = self._kinds.setdefault(key, _Kind(request["checksum"]))
             while not (idle := self._take_idle(kind)):
                 seconds = self._wait_until(kind, lasting, arrived) - time.monotonic()
                 if seconds <= 0 or configuration:
@@ -63,7 +63,7 @@ class Shelf:
                 return idle
             self._make_room()
         try:
-            loan.provider = Provider(wish, self._folder)
+            loan.provider = Provider(request, self._folder)
             return loan.provider
         finally:
             with self._changed:

@@ -46,7 +46,9 @@ def origin_of(project_dir: Path) -> Origin:
 
 def another_repository(session: Session, cluster: ClusterConfig) -> str | None:
     """Why this checkout may not change the cluster, if it is of another repository."""
-    theirs = "" if cluster.sandbox or session.options.take_over else session.ledger(cluster).repository
+    theirs = (
+        "" if cluster.sandbox or session.options.take_over else session.cluster_record(cluster).repository
+    )
     if theirs and (ours := origin_of(session.config.dir).repository) not in ("", theirs):
         return f"it is deployed from the repository {theirs}, and this is {ours}. {_TAKE_OVER}"
     return None
@@ -64,8 +66,10 @@ def is_vouched_for(session: Session, cluster: ClusterConfig) -> bool:
         return True
     if was and was.project == session.config.project:
         return True
-    ledger = session.ledger(cluster)
-    if ledger.repository and (ledger.repository, ledger.folder) == origin_of(session.config.dir):
+    cluster_record = session.cluster_record(cluster)
+    if cluster_record.repository and (cluster_record.repository, cluster_record.folder) == origin_of(
+        session.config.dir
+    ):
         return True
     return not session.stack(cluster).checkpoint().resources
 

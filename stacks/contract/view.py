@@ -9,13 +9,13 @@ from typing import Any
 
 from gitops.keys import Source, key_name, readable
 from gitops.paths import lookup
-from gitops.plan import Plan
+from gitops.spec import HandoffSpec
 from gitops.unknown import is_unknown
 
 
 @dataclass(frozen=True)
-class Offer:
-    plan: Plan
+class ConsumerView:
+    handoff: HandoffSpec
     project_dir: Path
     fetch_charts: bool = False
     """Whether charts in Helm repositories are fetched and rendered, or only their values read."""
@@ -24,7 +24,7 @@ class Offer:
 
     @cached_property
     def _readable(self) -> dict[str, Any]:
-        everything = readable(self.plan)
+        everything = readable(self.handoff)
         return {k: v for k, v in everything.items() if self.published or k.startswith(key_name("path", ""))}
 
     def all(self, source: Source) -> dict[str, Any]:
@@ -37,14 +37,14 @@ class Offer:
             return True
         if source == "path":
             try:
-                lookup(self.plan.values, tuple(key.split(".")))
+                lookup(self.handoff.values, tuple(key.split(".")))
             except KeyError:
                 return False
             return True
         return source != "label" and any(key.startswith(f"{each}_") for each in self._open_keys())
 
     def _open_keys(self) -> Iterator[str]:
-        for key, each in self.plan.flat.items():
+        for key, each in self.handoff.flat.items():
             if each.keys[0] == "custom" and is_unknown(each.text):
                 yield key
 

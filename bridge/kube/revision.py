@@ -1,4 +1,4 @@
-"""One version of what a `Publication` publishes, and what it takes to get there from another."""
+"""One revision of a handoff as the plugin stores it, and the changes between two revisions."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,7 @@ class Entry(Record):
         return Ref.of(self.manifest)
 
 
-class Edition(Record):
+class PublishedRevision(Record):
     target: Target
     entries: tuple[Entry, ...] = ()
     """In the order to write them."""
@@ -48,7 +48,7 @@ class Edition(Record):
     """Whether this run may still install or configure the engine."""
     local_name: Literal["ours", "kept", "given", "unregistered"] = "ours"
     """What Argo CD calls its own cluster: our name unless others use that Argo CD, the name that it has, or
-    one that the user gave. A published edition is `unregistered` if its cluster Secret had to be left out."""
+    one that the user gave. It is `unregistered` once published, if the cluster Secret had to be left out."""
 
     @classmethod
     def of(cls, inputs: Properties) -> Self:
@@ -76,7 +76,7 @@ class Edition(Record):
         return (self.target.hub if entry.side == "engine" else None, *entry.ref[1:])
 
 
-def subject_changes(module: str, before: Mapping[str, Any], after: Edition) -> Iterator[Change]:
+def subject_changes(module: str, before: Mapping[str, Any], after: PublishedRevision) -> Iterator[Change]:
     declared = {each.address for each in after.releases}
     for address in {**after.subjects, **before}:
         attributes = objects.differences(before.get(address), after.subjects.get(address))

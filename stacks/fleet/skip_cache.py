@@ -38,11 +38,11 @@ Digests = dict[str, str]
 """By what was digested, in words that complete "... changed"."""
 
 
-class _Doubt(BridgeError):
+class CannotSkip(BridgeError):
     """Says why the cluster cannot be skipped."""
 
 
-class Footprint:
+class SkipCache:
     """Make it before the cluster's `up`, so that an edit during that run is a change for the next."""
 
     def __init__(self, session: Session, cluster: ClusterConfig, upstream: Mapping[str, Outcome]) -> None:
@@ -60,7 +60,7 @@ class Footprint:
             return None
         try:
             if (proof := self._stack.blobs.read(self._key)) is None:
-                raise _Doubt("no up has recorded what it read.")
+                raise CannotSkip("no up has recorded what it read.")
             recorded = json.loads(proof)
             _require_same(self._inputs | self._charts(self._session.lock.charts), recorded)
             checkpoint, results = self._read_results()
@@ -88,9 +88,9 @@ class Footprint:
         """All that the program reads, but for the modules' files. Nothing depends on the checkout's place."""
         session, config, cluster = self._session, self._session.config, self._cluster
         if any(each.path is None for each in cluster.value_sources):
-            raise _Doubt("it reads a ConfigMap, a Secret or a store of secrets.")
+            raise CannotSkip("it reads a ConfigMap, a Secret or a store of secrets.")
         if session.options.overrides_a_rule:
-            raise _Doubt("a rule is overridden.")
+            raise CannotSkip("a rule is overridden.")
         before = sorted(config.order[cluster.name])
         spokes = [each for each in config.clusters.values() if each.gitops.hub == cluster.name]
         secret_names = [
@@ -136,24 +136,26 @@ class Footprint:
     def _read_results(self) -> tuple[Checkpoint, Digests]:
         stack = self._stack
         if stack.store.pulumi_url:
-            raise _Doubt("Pulumi's state is kept elsewhere.")
+            raise CannotSkip("Pulumi's state is kept elsewhere.")
         store, files = stack.blobs, stack.checkpoint_files()
         if (saved := files.pop("", None)) is None or files:
-            raise _Doubt("Pulumi's state is compressed, or gone.")
-        if stack.claim.last_engine or store.keys(f".pulumi/locks/organization/{stack.project}/{stack.name}"):
-            raise _Doubt("another run is at work, or the last one did not finish.")
+            raise CannotSkip("Pulumi's state is compressed, or gone.")
+        if stack.checkout_lock.last_engine or store.keys(
+            f".pulumi/locks/organization/{stack.project}/{stack.name}"
+        ):
+            raise CannotSkip("another run is at work, or the last one did not finish.")
         checkpoint = Checkpoint.of(json.loads(saved))
         if any(
             each.record.get("initErrors") or each.record.get("outputs", {}).get("drifted")
             for each in checkpoint.resources
         ):
-            raise _Doubt("a resource has yet to be repaired.")
+            raise CannotSkip("a resource has yet to be repaired.")
         digests = {"Pulumi's state": sha256(saved).hexdigest()}
         survey = stack.survey()
         if survey.unaccounted(checkpoint):
-            raise _Doubt("a state belongs to no module.")
+            raise CannotSkip("a state belongs to no module.")
         if any(forward.has_seen_more(stack.project_dir, store, *each) for each in survey.records.items()):
-            raise _Doubt("this checkout knows of work that the store does not.")
+            raise CannotSkip("this checkout knows of work that the store does not.")
         digests["a module's record"] = _digest(survey.records)
         for label, module in checkpoint.modules.items():
             self._require_applied_files(module)
@@ -163,7 +165,7 @@ class Footprint:
             text = store.read(store.state_object(module.input("stateKey"))) or b""
             state = State.saved(text, label)
             if (state.lineage, state.serial) != (applied["lineage"], applied["serial"]):
-                raise _Doubt(f"the state of {label} changed.")
+                raise CannotSkip(f"the state of {label} changed.")
             digests[f"the state of {label}"] = sha256(text).hexdigest()
         return checkpoint, digests
 
@@ -178,13 +180,13 @@ class Footprint:
                 interface=module.input("interface"),
             )
             if reason := closure.doubt(spec, self._stack.environ):
-                raise _Doubt(f"{module.label} must be planned, because {reason}.")
+                raise CannotSkip(f"{module.label} must be planned, because {reason}.")
             if "folders" not in spec.interface or any(
                 e["branch"] for e in spec.interface["commits"].values()
             ):
-                raise _Doubt(f"the source of {module.label} may have moved.")
+                raise CannotSkip(f"the source of {module.label} may have moved.")
             if local_files(self._stack.project_dir, spec).digest != module.input("filesDigest"):
-                raise _Doubt(f"a file of {module.label} changed.")
+                raise CannotSkip(f"a file of {module.label} changed.")
 
     def _require_pins(self, checkpoint: Checkpoint) -> None:
         if self._cluster.sandbox and self._session.config.toolchain.providers == "registry":
@@ -193,7 +195,7 @@ class Footprint:
             pinned = self._session.lock.providers.get(module.input("source"), {})
             for address, used in module.output("applied")["providers"].items():
                 if pinned.get(address, used["version"]) != used["version"]:
-                    raise _Doubt(f"a provider's version for {label} changed.")
+                    raise CannotSkip(f"a provider's version for {label} changed.")
 
     def _require_own_states_at_rest(self, checkpoint: Checkpoint) -> None:
         """Only tofu knows the way to a state outside the store, and it may need secrets to get there."""
@@ -212,9 +214,9 @@ class Footprint:
             if spec.root and spec.is_local:
                 check_folder(sources.on_disk(stack.project_dir, spec, spec.source), spec)
             if reason := doubts.reason_to_plan(call, spec, old):
-                raise _Doubt(f"{label} must be planned, because {reason}.")
+                raise CannotSkip(f"{label} must be planned, because {reason}.")
             if not Admitted.is_at_rest(call, spec, old):
-                raise _Doubt(f"the state of {label} may have changed.")
+                raise CannotSkip(f"the state of {label} may have changed.")
 
     def _say(self, text: str) -> None:
         self._session.say(self._cluster.name, text, "log")
@@ -223,7 +225,7 @@ class Footprint:
 def _require_same(now: Digests, recorded: Any) -> None:
     for what, digest in now.items():
         if not isinstance(recorded, dict) or recorded.get(what) != digest:
-            raise _Doubt(f"{what} changed.")
+            raise CannotSkip(f"{what} changed.")
 
 
 def _digest(value: Any) -> str:

@@ -3,10 +3,10 @@
 from bridge.changes import Record
 from bridge.gate.record import read_record
 from bridge.terraform.spec import FORMAT
-from stacks.engine.stack import ClusterStack
+from stacks.engine.stack import PulumiStack
 
 
-class Ledger(Record):
+class ClusterRecord(Record):
     format: int = FORMAT
     repository: str = ""
     """The Git remote of the project that deploys the cluster, as HOST/PATH."""
@@ -18,10 +18,10 @@ class Ledger(Record):
     """The plan ids that have been applied."""
 
     @classmethod
-    def of(cls, stack: ClusterStack) -> "Ledger":
+    def of(cls, stack: PulumiStack) -> "ClusterRecord":
         return read_record(stack.blobs, key_of(stack), cls) or cls()
 
 
-def key_of(stack: ClusterStack) -> str:
+def key_of(stack: PulumiStack) -> str:
     """No module's key starts with a dot."""
     return f"terraform/{stack.project}/{stack.name}/.cluster.json"

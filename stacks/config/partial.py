@@ -13,7 +13,7 @@ _NO_SUCH_NAME = re.compile(r'no [a-z ]+ named "')
 
 
 @dataclass(frozen=True)
-class Salvage:
+class PartialConfig:
     cluster: ClusterConfig
     dropped: list[Keys]
 
@@ -31,13 +31,13 @@ class Salvage:
         return any(tuple(inside[: len(scope)]) == scope[: len(inside)] for scope in scopes)
 
 
-def salvage(values: dict[str, Any]) -> Salvage | None:
+def partial_config(values: dict[str, Any]) -> PartialConfig | None:
     """It changes `values`."""
     dropped: list[Keys] = []
     while True:
         cluster, problems = explain.validate(ClusterConfig, values)
         if cluster:
-            return Salvage(cluster, dropped)
+            return PartialConfig(cluster, dropped)
         before = len(dropped)
         dropped += filter(None, (_drop(values, keys) for keys in {keys for keys, _ in problems}))
         if len(dropped) == before or ("name",) in dropped or ("id",) in dropped:
