@@ -1,4 +1,7 @@
-"""What a plan would do, in a form that is safe to show, and what an approval of it covers."""
+"""The changes in a plan, with secrets masked, and the check that an approval covers them.
+
+The provider plugin reports in these types, and `stacks` shows and approves them.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -32,7 +35,7 @@ class Attribute(Record):
     sensitive: bool = False
     forces_replacement: bool = False
     seal: str = Field(default="", repr=False)
-    """Stands for a new value that is not shown, so that an approval is of that value. Never show it."""
+    """A digest of a hidden new value, so that an approval is of that very value. Never show it."""
 
     def masked(self) -> Self:
         seal = self.seal or ("" if self.unknown else seal_of(self.after))

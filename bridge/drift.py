@@ -1,4 +1,7 @@
-"""Which differences from what was applied count as drift, and which of those a repair can end."""
+"""Filter drift by `ignoreDrift`, and mark the diffs that come back after every apply.
+
+The provider plugin and `stacks drift` both use this, for Terraform resources and for Kubernetes objects.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -42,7 +45,10 @@ def without_ignored(changes: Iterable[Change], patterns: Collection[str]) -> lis
 
 
 def mark_endless(changes: Sequence[Change], survivors: Collection[str] = ()) -> list[Change]:
-    """Mark the changes of one module that a repair would not end. `survivors` outlived the last one."""
+    """Mark the changes of one module that a repair would not end.
+
+    `survivors` are the fingerprints of those that were still there after the last repair.
+    """
     # No known value differs, so something like timestamp() makes a new one for every plan.
     computed = all((causes := _causes(each)) and all(one.unknown for one in causes) for each in changes)
     return [

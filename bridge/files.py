@@ -1,4 +1,4 @@
-"""Write files so that a crash leaves the old content or the new, and strangers can read neither."""
+"""Atomic writes and private folders: a crash leaves a file's old or new content, never a part."""
 
 import os
 import tempfile

@@ -1,4 +1,7 @@
-"""Recognise a process later on, although its pid may have been given to another."""
+"""Identify a process by its pid and start time, so that a reused pid is not mistaken for it.
+
+The locks and the provider pool use this to tell whether a tofu or a Pulumi is still running.
+"""
 
 import os
 import time

@@ -34,7 +34,7 @@ WRITING_NO_FILES = frozenset(
     f"hashicorp/{each}"
     for each in ("aws", "azuread", "azurerm", "cloudinit", "null", "random", "time", "tls")
 )
-"""Nor do they run programs or, while they plan, read files: but for their credentials."""
+"""Providers that write no files, run no programs and, in a plan, read no files but their credentials."""
 
 
 def mirror(names: Iterable[str]) -> Path:

@@ -1,6 +1,7 @@
-"""How whoever starts Pulumi talks to the plugin behind it: through a private folder.
+"""The channel between `stacks` and the provider plugin that Pulumi starts: a private folder for each run.
 
-Nothing here is a resource input, so none of it is stored. Plain `pulumi` has no such folder.
+Options, the approval and stop requests go in, and events come out. None of it is a resource input, so none is
+stored. Plain `pulumi` has no such folder.
 """
 
 import errno

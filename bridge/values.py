@@ -1,7 +1,7 @@
-"""Values cross Pulumi as JSON text, because its own encoding rounds integers and drops nulls.
+"""Encode values as JSON text to pass through Pulumi, whose own encoding rounds integers and drops nulls.
 
-A container stays a container only while it holds an Output, so an unknown or a secret marks
-one leaf and not the whole value.
+A map or list that holds an Output is encoded element by element. So one unknown or secret element does not
+make the whole value unknown or secret.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""The one way in which this package says no."""
+"""The error that this package raises for a handoff that is invalid, or too large for Kubernetes."""
 
 
 class HandoffError(ValueError):

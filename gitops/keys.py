@@ -1,4 +1,4 @@
-"""Everything that a consumer can read of a published handoff, under one naming for all routes.
+"""List every key that a consumer can read in a handoff, for `stacks check` and the dropped-key guard.
 
 `annotation K` and `label K` are on the cluster Secret, `key K` is in the ConfigMap, and `path P` is
 in the values.

@@ -1,4 +1,7 @@
-"""Everything that the renderers need to know about one cluster, as plain values."""
+"""`HandoffSpec`: one cluster's facts, releases and GitOps settings, as plain values.
+
+`components.gitops` builds it, and `gitops.render` turns it into manifests.
+"""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -59,7 +62,7 @@ class Spoke:
 
 @dataclass(frozen=True, kw_only=True)
 class Repository:
-    """A private repository. Its credentials are never part of a plan."""
+    """A private repository. Its credentials are never part of a `HandoffSpec`."""
 
     name: str
     url: str

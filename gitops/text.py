@@ -1,4 +1,4 @@
-"""Documents as text that every reader takes the same way.
+"""Write YAML and JSON that Helm, Argo CD and Flux all parse to the same values.
 
 Helm, Argo CD and Flux read YAML 1.1 with Go's parser, to which `Y`, `0o17` and `1e3` are not
 strings, though PyYAML leaves them bare. So a string is quoted unless it plainly needs no quotes.

@@ -1,4 +1,4 @@
-"""How a document that is only planned marks the values that it does not have yet."""
+"""The marker for a handoff value that is not known until apply, as in a preview or `stacks check`."""
 
 UNKNOWN = "(known after apply)"
 

@@ -1,4 +1,7 @@
-"""The values file. Its header lets `values --check` judge it with no state at hand."""
+"""Write and read `gitops/values/<cluster>.yaml`.
+
+Its header has a checksum, so that `stacks values --check` can detect an edit without any state.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,8 @@
-"""A module whose state has passed the rules, and whose plans pass them as they are made."""
+"""Open a module's state for reading and planning, after checking it against the rules of state.
+
+`terraform.handler` uses `Admitted` for previews and drift, and its subclass `Writing` for changes. The rules
+are listed in this package's docstring.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,7 +29,7 @@ from bridge.values import secret_texts
 
 
 class Admitted:
-    """It can look and plan. `Writing` is the one that can change anything."""
+    """A module whose state has passed the checks. It can read and plan; only `Writing` can change it."""
 
     _runner_type: type[Runner] = Runner
 
@@ -85,12 +89,15 @@ class Admitted:
 
     @property
     def is_lost(self) -> bool:
-        """Whether the user has accepted that the recorded resources are in no state."""
+        """Whether the recorded resources are in no state, which takes --accept-lost-state to get this far."""
         return any(each.resources and each.lineage != self.state.lineage for each in self._versions_seen())
 
     @property
     def safeguards(self) -> losses.Safeguards:
-        """As last applied. Where Pulumi and the record differ, one was restored, and the stricter holds."""
+        """`protect` and `onDelete` as last applied.
+
+        If Pulumi's state and the record differ, one was restored from a backup, and the stricter value holds.
+        """
         both = [each for each in (self.applied, self._live_record) if each]
         forgets = any(each.on_delete == "forget" for each in both)
         return losses.Safeguards(any(each.protect for each in both), "forget" if forgets else "destroy")
@@ -103,7 +110,7 @@ class Admitted:
         ]
 
     def changed_key(self) -> list[Change]:
-        """After the state was read: whether it must be written again, to be encrypted as it is to be."""
+        """The change of encryption key, if the state must be rewritten for one. Read the state first."""
         spec, before = self.spec, self.runner.earlier_key
         after = spec.encryption or encryption.CLEAR
         if spec.in_store and not (before or after) and encryption.is_asked_for(self.call.environ):
@@ -114,7 +121,7 @@ class Admitted:
         return [Change(module=self.call.label, address="encryption", action="update", attributes=(key,))]
 
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
-        """Refuses one that was made in another world."""
+        """Plan, and refuse if the credentials reach another account or cluster than the recorded one."""
         self._clusters = world.arrive_in_clusters(self.call, self.spec, self.applied, self.state, self._world)
         keys = world.probed(self.spec, self.state, self.runner.folder.module_dir, self._other_worlds)
         probing = replace(additions, questions=world.probes(keys))
@@ -183,7 +190,7 @@ class Admitted:
         self.runner.look_at(self.runner.folder.path / "absent.tfstate")
 
     def _overtake_the_lost_versions(self) -> None:
-        """A look leaves the state as it is."""
+        """Does nothing here, since a read-only call leaves the state as it is. `Writing` overrides it."""
 
     def _can_rescue(self, unsaved: Unsaved | None) -> bool:
         return unsaved is not None and unsaved.grew_from(
@@ -197,7 +204,10 @@ class Admitted:
             self.state = self.runner.state()
 
     def _account_for_the_last_run(self, unsaved: Unsaved | None, *, rescued: bool) -> None:
-        """`unsaved` is a state that cannot be rescued."""
+        """Warn of an unfinished earlier run, and refuse if its unsaved state may have orphaned resources.
+
+        `unsaved` is a state file that it left and that cannot be pushed.
+        """
         begun, last = self.runner.folder.recall("begun") or {}, self.unfinished
         orphans = {} if rescued else intent.unrecorded(last, begun, self.state)
         what = intent.describe(last) if last else "an earlier run"
@@ -230,7 +240,7 @@ class Admitted:
 
     @property
     def _names(self) -> set[str]:
-        """All that the module has had. The record knows of a rename that Pulumi did not live to see."""
+        """Every name that the module has had. The record may know of a rename that Pulumi did not save."""
         urns = [self.record.urn] if self.record and self.applied else []
         recorded = (f"{self.call.project}/{self.call.stack}/{name_in(each)}" for each in urns)
         return {each.owner for each in (self.spec, self.applied) if each}.union(recorded)
@@ -263,7 +273,7 @@ class Admitted:
         }
 
     def _others(self, *, afresh: bool = False) -> dict[str, ModuleRecord]:
-        """Other clusters' records are read once in a run, and this cluster's change as it goes."""
+        """The records of the project's other modules. Those of other clusters are read only once in a run."""
         store, (project, cluster, _) = self.runner.store, self.spec.state_key.split("/")
         if afresh:
             vars(self).pop("_siblings", None)
@@ -286,5 +296,5 @@ class Admitted:
 
 
 def _version(record: ModuleRecord) -> Version:
-    """A state that was let go may since have been moved or deleted."""
+    """A released module counts as having no resources: its state may since have been moved or deleted."""
     return Version(record.lineage, record.serial, 0 if record.released else record.resources)

@@ -1,4 +1,8 @@
-"""Rule 3: a state only moves forward."""
+"""Refuse a state that is older than recorded, lost or damaged (rule 3: a state only moves forward).
+
+`admission` calls this before any plan. It also judges whether an `errored.tfstate` that a failed run left can
+be pushed to the backend.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -46,7 +50,7 @@ def refuse_a_step_back(state: State, seen: Iterable[Version]) -> None:
 def newer_record(
     project_dir: Path, store: Blobs, state_key: str, stored: ModuleRecord | None
 ) -> ModuleRecord | None:
-    """The last that this checkout wrote, if the whole store was restored, and its record went back too."""
+    """The record that this checkout last wrote, if it is newer than the store's, as after a restore."""
     remembered = (recalled(project_dir, state_key, "record") or {}).get(store.url)
     last_here = ModuleRecord.model_validate(remembered) if remembered else None
     if last_here and not last_here.world.sandbox and (not stored or last_here.written > stored.written):
@@ -61,6 +65,7 @@ def has_seen_more(project_dir: Path, store: Blobs, state_key: str, stored: Modul
 
 
 def refuse_a_fleeting_state(runner: Runner, durable_folders: Iterable[str]) -> None:
+    """In a pod, refuse a state that is in memory, or in a local file outside `durable_folders`."""
     backend = runner.backend_in_use
     file = backend.file(runner.spec.workspace).resolve() if backend.type == "local" else None
     if backend.type == "inmem" or (file and not any(map(file.is_relative_to, durable_folders))):
@@ -69,7 +74,7 @@ def refuse_a_fleeting_state(runner: Runner, durable_folders: Iterable[str]) -> N
 
 @dataclass(frozen=True)
 class Unsaved:
-    """The file that tofu leaves when it cannot write to the backend. It is the only record."""
+    """The `errored.tfstate` that tofu leaves when it cannot write to the backend."""
 
     file: Path
     decrypted: Callable[[Path], State]
@@ -93,7 +98,10 @@ class Unsaved:
         return self.decrypted(self.file) if state.is_encrypted else state if state.document else None
 
     def grew_from(self, saved: State, record: ModuleRecord | None, own_run: str | None) -> bool:
-        """Tofu saves as it goes, so `saved` may be any version from the run's first to its last."""
+        """Whether this file continues the backend's state, `saved`, and so can safely be pushed over it.
+
+        Tofu saves as it goes, so `saved` may be any version from the run's first to its last.
+        """
         if self.state is None or self.state.serial < saved.serial:
             return False
         if saved.lineage not in ("", self.state.lineage):

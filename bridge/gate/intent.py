@@ -1,4 +1,8 @@
-"""Rule 4: intent is recorded before action, so that any checkout can tell what a lost run was doing."""
+"""Describe an apply or a destroy before it starts (rule 4: intent is recorded before action).
+
+`writing` stores the description. If the run dies, `admission` uses it in any checkout to name the resources
+that may be orphaned.
+"""
 
 import getpass
 import secrets

@@ -1,4 +1,9 @@
-"""Rules 5 and 6: every loss and every hook is in the plan, and what was applied governs."""
+"""Put risky changes of settings into a module's plan, and enforce `protect` (rules 5 and 6).
+
+A dropped `protect` or `onDelete`, a changed hook and a moved Git branch are not in tofu's plan, so
+`admission` adds them from here. `protect` counts as it was last applied, so one run cannot both lift it and
+delete.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -20,6 +25,8 @@ class Safeguards(NamedTuple):
 
 
 def weakened(module: str, applied: Safeguards, spec: Spec) -> Iterator[Change]:
+    """A change for each safeguard that was applied, and that `spec` drops."""
+
     def update(name: str, before: object, after: object) -> Change:
         attribute = Attribute(path=name, before=before, after=after)
         return Change(module=module, address=name, action="update", attributes=(attribute,))
@@ -53,7 +60,7 @@ def moved_branches(module: str, applied: Spec | None, spec: Spec) -> Iterator[Ch
 
 
 def due_hooks(module: str, spec: Spec, names: Iterable[str]) -> list[Change]:
-    """For a plan with no other change, which would otherwise pass for one that does nothing."""
+    """A change for each of these hooks, so that a plan that only runs hooks does not look empty."""
     return [
         Change(module=module, address=HOOK + each, action="update") for each in names if each in spec.hooks
     ]

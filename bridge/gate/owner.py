@@ -1,4 +1,7 @@
-"""Rule 7: a state has one owner, and so has each resource in the cloud."""
+"""Keep a module from using another's state, or deleting a resource that another's state also holds.
+
+This is rule 7, "everything has one owner". `admission` and `writing` call it.
+"""
 
 from collections.abc import Collection, Mapping
 from hashlib import sha256
@@ -19,7 +22,7 @@ _SCOPES = ("region", "namespace", "project", "location")
 
 
 def owner_of(spec: Spec, state: State) -> str | None:
-    """As the state itself says. A root's does not."""
+    """The module that the state's `owner` output names. A root's state has no such output."""
     owner = state.outputs.get("owner", {}).get("value")
     return str(owner) if owner is not None and state.addresses and not spec.root else None
 
@@ -36,7 +39,7 @@ def refuse_anothers_state(spec: Spec, state: State, owners: Collection[str]) -> 
 
 
 def refuse_a_doubtful_root(spec: Spec, state: State) -> None:
-    """For a root that we have not applied before."""
+    """Before a root's first apply, refuse a state that is empty or that the other executor made."""
     if not state.addresses and not spec.allow_empty_state:
         raise Refused(
             "the root's state is empty, so everything would be created anew. Check its `workspace`, "

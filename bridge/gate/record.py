@@ -1,4 +1,7 @@
-"""What is kept beside each module's state, for any checkout to read. It holds no secret in clear."""
+"""The JSON record beside each module's state: its serial, account, safeguards and any unfinished change.
+
+`writing` saves it, and `admission` checks the state against it in any checkout. It holds no secret in clear.
+"""
 
 import json
 from collections.abc import Iterable
@@ -20,7 +23,7 @@ Model = TypeVar("Model", bound=Record)
 
 
 class Place(Record):
-    """Where one provider configuration keeps its resources."""
+    """The account, subscription or cluster in which one provider configuration keeps its resources."""
 
     id: str
     """An account, a subscription, or the UID of a cluster's kube-system namespace."""
@@ -32,6 +35,8 @@ class Place(Record):
 
 
 class World(Record):
+    """Where a module was applied: in the sandbox or not, and in which accounts and clusters."""
+
     sandbox: bool | None = None
     places: dict[str, Place] = {}
     """By provider configuration, such as `aws` or `aws.west`."""
@@ -48,7 +53,7 @@ class Intent(Record):
     """By address, the id of what it replaces."""
     deleting: tuple[str, ...] = ()
     hooks: tuple[str, ...] = ()
-    """Those that are owed."""
+    """The hooks that have yet to run to their end."""
     unsaved: str = ""
     """The digest of the state that tofu could not save, if that is known to have happened."""
 

@@ -1,4 +1,7 @@
-"""The words in which modules and clusters alike refuse another world."""
+"""The error for a run that reaches another account, subscription or cluster than the recorded one.
+
+`gate.world` raises it for modules, and `kube.identity` for clusters.
+"""
 
 from bridge.errors import Refused
 from bridge.gate.record import Place

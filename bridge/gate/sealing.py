@@ -1,4 +1,8 @@
-"""Encrypt a module's inputs, under a key that Pulumi keeps among the secrets of the plugin's settings."""
+"""Encrypt the copy of a module's inputs that `writing` keeps beside its state.
+
+With that copy, a module that Pulumi never recorded can still be destroyed. The key is a secret setting of our
+provider plugin, in Pulumi's state.
+"""
 
 import json
 from functools import lru_cache
@@ -13,7 +17,7 @@ KEY_SETTING = "sealingKey"
 
 @lru_cache
 def slow_to_guess(digest: bytes, salt: str) -> bytes:
-    """For a digest that depends on a secret, and is shown or stored in clear."""
+    """Stretch, with scrypt, a digest that depends on a secret and will be shown or stored in clear."""
     return scrypt(digest, salt=salt.encode(), n=2**14, r=8, p=5)
 
 
@@ -30,7 +34,7 @@ def seal(key: str, inputs: Properties) -> bytes:
 
 
 def unseal(key: str, sealed: bytes) -> dict[str, Any] | None:
-    """As `pulumi stack export --show-secrets` has them. None if this is not their key."""
+    """The inputs, as `pulumi stack export --show-secrets` has them. None if this is not their key."""
     from cryptography.fernet import Fernet, InvalidToken
 
     try:

@@ -1,4 +1,7 @@
-"""Rule 1: all that can write to a module's state, its lock or its record. No call that looks gets one."""
+"""The operations that write to a module's state, its lock or its record. `writing` and `unlock` use them.
+
+A preview or a drift check cannot construct a `Writer`, which is how rule 1 holds: looking writes nothing.
+"""
 
 import glob
 import json
@@ -47,7 +50,7 @@ class Writer(Runner):
         return finished.stdout
 
     def push(self, state: State) -> None:
-        """Tofu's own check would refuse a serial that it gave out twice, as it does when a save fails."""
+        """Force-push a state. After a failed save tofu may reuse a serial, which its own check refuses."""
         self.init()
         (file := self.folder.scratch / "pushed.tfstate").write_text(json.dumps(state.document))
         self._setup.succeed("state", "push", "-no-color", "-force", str(file))
@@ -56,7 +59,7 @@ class Writer(Runner):
         self._setup.succeed("state", "rm", "-no-color", *addresses)
 
     def lock(self) -> StateLock | None:
-        """Tofu tells only by refusing a command, so ask for one that would do nothing."""
+        """The state's lock, if it is held. Tofu names one only in an error, so this runs a no-op command."""
         if self.backend_in_use.type == "local":  # The operating system releases it when its holder dies.
             return None
         self.init()
@@ -77,4 +80,4 @@ class Writer(Runner):
                 backup.unlink()
 
     def _spare_an_absent_state(self) -> None:
-        """It is about to be written anyway."""
+        """Does nothing: unlike a read-only run, a writer may create the state."""

@@ -1,4 +1,4 @@
-"""A module that may be changed. Each change is recorded before it begins, and again when it ends."""
+"""Apply or destroy a module, and update its record before and after. `terraform.handler` calls this."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ class Writing(Admitted):
     def doing(
         self, action: Literal["apply", "destroy"], plan: Plan | None, hooks: Sequence[str]
     ) -> Iterator[None]:
-        """Unless the block ends well, the record says that it did not, and that `hooks` are owed."""
+        """Record the action as unfinished, with `hooks` still to run, until the block ends without error."""
         self._intent = intent.intent_of(action, plan, self.state, [n for n in hooks if n in self.spec.hooks])
         self._keep_inputs()
         self._save(self._intent)
@@ -38,7 +38,7 @@ class Writing(Admitted):
         self._save(released=action == "destroy")
 
     def apply(self, additions: Additions) -> None:
-        """The last plan, which `additions` made. Within `doing`."""
+        """Apply the last plan, which was made with `additions`. Call it inside `doing`."""
         if self.shared:
             self._leave_the_shared_to_the_others()
             self.propose(self.plan(additions), removing=additions.destroy)
@@ -59,7 +59,7 @@ class Writing(Admitted):
         self._close_the_last_run()
 
     def write_with_the_new_key(self) -> None:
-        """By applying the last plan, which must be empty."""
+        """Encrypt the state with the new key, by applying the last plan, which must be empty."""
         self.runner.apply()
         self.state = self.runner.state()
 
@@ -73,7 +73,11 @@ class Writing(Admitted):
         return world.after(self.spec, self.state, self._world, self._here | self._clusters, self.call.environ)
 
     def _leave_the_shared_to_the_others(self) -> None:
-        """They may be letting go too. Each says so before it looks, so the last is left with the resource."""
+        """Remove from this state the resources that another module's state still holds.
+
+        The others may be doing the same. Each updates its record before it reads theirs, so the last one
+        keeps the resource.
+        """
         assert self.record
         holdings = owner.holdings(self.spec, self.state)
         given_up = {address: holdings[address] for address in self.shared}
@@ -111,7 +115,7 @@ class Writing(Admitted):
         folder.remember("record", (folder.recall("record") or {}) | {store.url: json.loads(text)})
 
     def _keep_inputs(self) -> None:
-        """With these the module can be destroyed although Pulumi never came to record it."""
+        """Store the inputs, encrypted, so that the module can be destroyed even if Pulumi never saves it."""
         if self.call.sealing_key:
             spec = replace(self.spec, pins=self.runner.providers_in_use or self.spec.pins)
             sealed = sealing.seal(self.call.sealing_key, spec.to_inputs())
@@ -135,11 +139,14 @@ class Writing(Admitted):
         return BridgeError(f"{advice}\n{error}")
 
     def _left_out_of(self, output: str) -> dict[str, str | None]:
-        """An interrupt early in a first apply can make tofu save an empty state over the true one."""
+        """The resources that tofu reported as created, if it then saved an empty state.
+
+        An interrupt early in a first apply can make it do that.
+        """
         return {} if self.state.addresses else messages.made(output)
 
     def _close_the_last_run(self) -> None:
-        """What it left has been reported."""
+        """Clear what an earlier run left in the work folder, which has been reported by now."""
         folder = self.runner.folder
         if folder.recall("begun"):
             folder.remember("begun", None)
@@ -151,7 +158,7 @@ class Writing(Admitted):
             self.call.warn(f"setting its damaged state aside as {file.replace(f'{file}.damaged')}.")
 
     def _overtake_the_lost_versions(self) -> None:
-        """Or their serials would be given out again, and a backup of one would pass for the latest."""
+        """Raise the state's serial above the lost ones, or a backup of those would pass for the latest."""
         serials = [each.serial for each in self._versions_seen() if each.lineage == self.state.lineage]
         if self.state.lineage and (latest := max(serials, default=0)) > self.state.serial:
             self.runner.push(State({**self.state.document, "serial": latest + 1}))

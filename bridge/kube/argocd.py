@@ -1,4 +1,7 @@
-"""What we must know of Argo CD in order to delete workloads when we mean to, and never otherwise."""
+"""Delete Argo CD's Applications with or without their workloads, refresh them, and read their errors.
+
+`drain`, `ownership` and `publisher` call this, so that a workload is deleted only on purpose.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""`Drain`: the last resource to be made and so the first to go. Deleting it empties the cluster, in order."""
+"""The handler of the `Drain` resource, whose deletion removes a cluster's apps wave by wave.
+
+Creating it changes nothing in the cluster. It is created last, so Pulumi deletes it first, while the apps
+still have their IAM roles.
+"""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Rule 5 on Argo CD's side: volume claims, namespaces and CRDs outlive their app, and an edit to its chart.
+"""Keep Argo CD from deleting an app's volume claims, namespaces and CRDs, and list in the plan what goes.
 
 Argo CD spares an object only if that object asks for it, so we annotate the live ones. It syncs between
 our runs too, so an admission policy stands in for the annotations on those that we have yet to see.
@@ -89,9 +89,9 @@ def _ours(has: Mapping[str, str]) -> list[str]:
 
 
 def guard(clusters: Writing, releases: Sequence[HelmRelease], earlier: Sequence[HelmRelease]) -> str | None:
-    """Make the admission policy cover these releases, and those that have left but are not yet drained.
+    """Make the admission policy cover these releases, and removed ones that are not yet drained.
 
-    Says why it cannot, if so.
+    Returns the reason if it cannot.
     """
     api, target = clusters.cluster, clusters.target
     applications = _keepers(releases)
@@ -158,7 +158,7 @@ def _is_durable(entry: dict[str, Any]) -> bool:
 
 
 def _policy(applications: Sequence[str]) -> dict[str, Any]:
-    """Argo CD deletes in the foreground. kubectl and Kubernetes' own controllers do not, and so may."""
+    """Deny foreground deletions, which are Argo CD's. Those of kubectl and Kubernetes' controllers pass."""
     metadata = "oldObject.metadata"
     tracker = (
         f"{metadata}.?annotations[?'argocd.argoproj.io/tracking-id']"

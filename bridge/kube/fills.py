@@ -1,4 +1,8 @@
-"""Credentials that go straight from one place in a cluster to another, and are stored nowhere else."""
+"""Add credentials to a Secret just before `publisher` writes it, so that no state ever holds them.
+
+They are the plugin generator's random token, and the service account token with which a hub logs in to a
+spoke.
+"""
 
 import base64
 import json

@@ -1,4 +1,7 @@
-"""Helm's own record of a release that Terraform installed."""
+"""Uninstall a Helm release, or delete only Helm's release Secrets when it passes to another owner.
+
+`ownership` and `publisher` call this.
+"""
 
 import json
 import math

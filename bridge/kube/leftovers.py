@@ -1,4 +1,7 @@
-"""Load balancers and nodes that controllers made: only those controllers can remove them cleanly."""
+"""Wait until the load balancers and nodes that a cluster's controllers made are gone.
+
+Only those controllers can remove them cleanly, so `drain` and `release` wait here before they remove one.
+"""
 
 import subprocess
 from collections.abc import Sequence
@@ -12,7 +15,7 @@ _TIMEOUT = 300
 
 
 def wait_for_leftovers(call: Call, command: Sequence[str] | None, deadline: Deadline) -> None:
-    """Until the command, which prints a line for each, prints nothing."""
+    """Run `command`, which prints a line for each leftover, until it prints nothing."""
     if command:
         deadline.wait("load balancers and nodes to go", lambda: _list(call, command))
 

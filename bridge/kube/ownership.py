@@ -1,4 +1,7 @@
-"""The two ways in which an owner gives up a release: with its workloads, or without them."""
+"""Remove a release from whatever deploys it: `drain` deletes its workloads, and `let_go` leaves them.
+
+Teardown uses the first, and `publisher` uses the second when a release changes owner.
+"""
 
 from collections.abc import Sequence
 
@@ -32,6 +35,7 @@ def let_go(clusters: Writing, releases: Sequence[HelmRelease], deadline: Deadlin
 
 
 def live_deployer(clusters: Looking, release: HelmRelease) -> Manifest | None:
+    """The release's Application or HelmRelease, if it exists and is this cluster's."""
     return clusters.target.own(clusters.engine, clusters.target.deployer(release))
 
 

@@ -44,7 +44,7 @@ class Proxy:
 
 
 def proxy_for(cluster: Mapping[str, Any], environ: Mapping[str, str]) -> Proxy | None:
-    """Of a kubeconfig's cluster entry."""
+    """The proxy for a kubeconfig's cluster entry: its `proxy-url`, or else the environment's."""
     own, server = cluster.get("proxy-url"), str(cluster.get("server"))
     url = own or _ambient(server, environ)
     try:

@@ -1,4 +1,8 @@
-"""`Publication`: every object of one cluster's handoff, written together and pruned by inventory."""
+"""The handler of the `Publication` resource, which holds all the Kubernetes objects of a handoff.
+
+The provider plugin calls it to apply them, check them for drift and delete them. It keeps an inventory of
+what it wrote, and `publisher` does the writing and pruning.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,7 +25,7 @@ ECHOED = ("handoff", "values")
 
 
 class PublicationHandler(Handler):
-    """Its output `editions` lists what may be in the cluster: the last whole one, then any that failed."""
+    """Its output `editions` lists the revisions that may be live: the last complete one, then failed ones."""
 
     def differs(self, call: Call, old: Stored, news: Properties) -> bool:
         has_cluster = not news.get("refusal") and PublishedRevision.of(news).target.connection is not None

@@ -1,4 +1,7 @@
-"""The steps from the revisions that may be in a cluster to the one that should be."""
+"""Plan and write a handoff's Kubernetes objects, and prune those that earlier revisions left.
+
+`publication` calls `plan`, then `rehearse` for a server-side dry run, then `publish`.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -25,7 +28,11 @@ class Publisher:
         earlier: Sequence[PublishedRevision],
         stored: PublishedRevision | None,
     ) -> None:
-        """`stored` is the last inputs, with their secrets: to plan against with no cluster."""
+        """`revision` is what should be in the cluster, and `earlier` are the revisions that may be there.
+
+        `stored` is the last inputs, with their secrets. A plan compares with those if it cannot ask the
+        cluster.
+        """
         self._gate = gate
         self._call = call = gate.call
         self._is_first = stored is None
@@ -71,13 +78,14 @@ class Publisher:
         return [*subjects, *self._left_by_apps(), *self._writes(), *self.removals()]
 
     def warn_of_bystanders(self) -> None:
+        """Warn of the team's ApplicationSets that a change to our cluster Secret would affect."""
         secrets = [registration.local_secret(each) for each in (self.revision, *self._earlier)]
         if secret := next(filter(None, secrets), None):
             after = secret.manifest if secret is secrets[0] else None
             registration.warn_of_bystanders(self._call, self._clusters.cluster, self.revision.target, after)
 
     def rehearse(self) -> None:
-        """Have the API server accept every object before it stores any. That needs their namespaces."""
+        """Dry-run every object on the API server before any is written. Missing namespaces are made first."""
         clusters = self._gate.enter(self.revision.target)
         places = {(each.side, each.ref.namespace) for each in self._entries}
         for side, namespace in places:
@@ -121,7 +129,7 @@ class Publisher:
                     durable.unguard(clusters.cluster, clusters.target)
 
     def _keep_data(self) -> None:
-        """Before Argo CD can act on anything new."""
+        """Protect volume claims, namespaces and CRDs from pruning, before Argo CD sees anything new."""
         if not self.revision.has_root:
             return
         clusters, releases = self._gate.enter(self.revision.target), self.revision.releases
@@ -165,7 +173,7 @@ class Publisher:
             api.patch(entry.ref, patch)
 
     def _stale(self) -> Iterator[tuple[PublishedRevision, Entry]]:
-        """Deleting a Flux HelmRelease would uninstall it, which is for its `Release` to decide."""
+        """The objects to prune. Not HelmReleases: deleting one uninstalls it, which its `Release` decides."""
         wanted = {self.revision.place(each) for each in self.revision.entries}
         for place, (old, entry) in self._inventory.items():
             if place not in wanted and entry.ref.kind != "HelmRelease":

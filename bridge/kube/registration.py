@@ -1,4 +1,4 @@
-"""The Secret that registers Argo CD's own cluster, fitted to an Argo CD that others use too.
+"""Choose the name in our Argo CD cluster Secret, or leave the Secret out, where others use that Argo CD.
 
 ApplicationSets put a cluster's name into their Applications' names. When that name changes they delete
 those Applications, and by default the workloads. So the cluster keeps the name that it has.

@@ -1,4 +1,7 @@
-"""`Release`: who owns one Helm release. It outlives the app, and the app's cloud resources outlive it."""
+"""The handler of the `Release` resource, which records whether GitOps or Terraform owns a Helm release.
+
+Deleting it drains the app. It depends on the app's cloud resources, so Pulumi removes those only afterwards.
+"""
 
 import json
 from contextlib import suppress

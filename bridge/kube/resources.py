@@ -1,4 +1,7 @@
-"""The Pulumi resources behind a handoff. Every input is JSON text, which Pulumi carries unchanged."""
+"""The Pulumi resources that `components.gitops.handoff` declares for a handoff.
+
+Every input is JSON text, which Pulumi carries unchanged. Their handlers are listed in `handlers`.
+"""
 
 import pulumi
 
@@ -6,7 +9,7 @@ from bridge.plugin.handler import type_token
 
 
 class Release(pulumi.CustomResource):
-    """Stands for one Helm release. Deleting it waits for what it made, then deletes its workloads."""
+    """Stands for one Helm release. Deleting it waits for its load balancers or nodes, then drains it."""
 
     def __init__(
         self,

@@ -1,4 +1,7 @@
-"""Rule 7 for releases: each has one Application or HelmRelease."""
+"""Refuse to deploy a Helm release that another Application or HelmRelease deploys already.
+
+`publisher` calls this as it plans. It is rule 7 of state, "everything has one owner", applied to releases.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +16,7 @@ from bridge.plugin.call import Call
 def refuse(
     call: Call, clusters: Looking, revision: PublishedRevision, earlier: Sequence[PublishedRevision]
 ) -> None:
-    """For the releases that an engine is to deploy for us from now on."""
+    """Check each release that Argo CD or Flux is to deploy for us, and did not in an earlier revision."""
     target = revision.target
     ours = {
         (old.target.deployer(each), each.namespace)
@@ -37,7 +40,7 @@ def refuse(
 
 
 def _deploying(clusters: Looking, revision: PublishedRevision, release: HelmRelease) -> Iterator[Manifest]:
-    """Those that we made for other clusters."""
+    """The Applications or HelmReleases that we made under another cluster id, for this same release."""
     target, (label, ours) = revision.target, revision.target.label
     kind = target.deployer(release)[:2]
     for live in clusters.engine.find(*kind, target.namespace, f"{label},{label}!={ours}"):

@@ -1,4 +1,7 @@
-"""Kubernetes label selectors, for objects that do not exist yet, about which no API server can be asked."""
+"""Evaluate Kubernetes label selectors locally, for objects that do not exist yet.
+
+`registration` and `stacks check` use it to tell which ApplicationSets would select a cluster Secret.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,7 @@
-"""Wait to a deadline, and say what is in the way."""
+"""Poll a cluster until nothing blocks or a deadline passes, and then report what still blocks.
+
+Teardown, publishing and `up --wait` all wait through this.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""A runner's side of the pool: providers for the length of one tofu command."""
+"""The pool's client: it borrows running providers for the length of one tofu command.
+
+`route` opens a lease, and `terraform.tofu` passes it to tofu as TF_REATTACH_PROVIDERS.
+"""
 
 import json
 import socket
@@ -15,7 +18,11 @@ class Lease:
     def __init__(
         self, pool_socket: str, wishes: Mapping[str, LeaseRequest], *, lasting: bool, has_all: bool
     ) -> None:
-        """An apply is `lasting`. Raises OSError if there is no pool."""
+        """Ask for each provider in `wishes`, by address. Raises OSError if there is no pool.
+
+        `lasting` marks an apply, which may keep its providers for long. `has_all` says that `wishes` names
+        every provider of the module.
+        """
         connection = socket.socket(socket.AF_UNIX)
         self._line = Line(connection)
         try:

@@ -1,4 +1,8 @@
-"""A pooled provider's working folder. A process cannot be moved, so links lead to its borrower's files."""
+"""The working folder of a pooled provider, filled with symlinks to the files of the module that it serves.
+
+A running process cannot be moved to another folder, so `provider` changes the links for each lease. Relative
+paths then resolve as they would without the pool.
+"""
 
 import os
 import shutil
@@ -8,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _DEPTH = 24
-"""How often a relative path may go up."""
+"""How many `..` steps a relative path may take."""
 _DOWN = ".stacks-down"
 
 
@@ -21,7 +25,7 @@ class LinkedFolder:
         self._lock = threading.Lock()
 
     def show(self, folder: Path, *, with_parents: bool) -> None:
-        """With the entries that it has by now: an apply may make a file, and then upload it."""
+        """Link the entries that `folder` has now. An apply may make a file and then upload it."""
         levels = [(self.path, folder)]
         if with_parents:
             levels += zip(self.path.parents[: _DEPTH - 1], folder.parents, strict=False)
@@ -34,7 +38,7 @@ class LinkedFolder:
                         linked.add(name)
 
     def empty(self) -> bool:
-        """False if the provider, or a program that it ran, has left a file of its own."""
+        """Remove the links. False if the provider, or a program that it ran, has left a file of its own."""
         with self._lock:
             for ours, names in self._linked.items():
                 for name in names:

@@ -1,7 +1,7 @@
-"""What a module's runner and the pool say to each other, one line of JSON at a time.
+"""The messages between the pool's client (`lease`) and its server, one line of JSON each.
 
-The runner sends its wishes, and gets the relays' sockets. It then names the tofu that uses them and,
-once that has ended, hears how the lease went.
+The client sends a `LeaseRequest` for each provider, and gets a `Grant` with the relays' sockets. It then
+names the tofu process that uses them and, once that has ended, gets the `Outcome`.
 """
 
 import json
@@ -14,7 +14,7 @@ class LeaseRequest(TypedDict):
     checksum: str
     environ: dict[str, str]
     settings: str
-    """A digest. Only commands with the same one are ever lent the same process."""
+    """A digest of the provider's settings. Only commands with the same one share a process."""
     folder: str
     """Where tofu would start the provider."""
     types: list[str]
@@ -36,6 +36,8 @@ class Outcome(TypedDict):
 
 
 class Line:
+    """A socket that carries one JSON message on each line."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._connection, self._reader = connection, connection.makefile("rb")
 

@@ -1,4 +1,7 @@
-"""The fleet command's side: it holds the pool's socket, and starts the pool when a module first calls."""
+"""Start and stop the provider pool for one `stacks` command. `stacks.fleet.session` calls this.
+
+It holds the pool's socket, and starts the pool's process only when something first connects.
+"""
 
 import os
 import select
@@ -20,7 +23,7 @@ SWITCH_VARIABLE = "STACKS_PROVIDER_POOL"
 
 @contextmanager
 def serving(size: int, *, enabled: bool = True) -> Iterator[dict[str, str]]:
-    """The variables that lead an engine's modules to a pool, which keeps `size` providers running."""
+    """Serve a provider pool during the block, and yield the environment variables that lead to it."""
     if not enabled or os.environ.get(SWITCH_VARIABLE, "").lower() in ("0", "false", "no", "off"):
         yield {SOCKET_VARIABLE: ""}
         return
@@ -46,7 +49,7 @@ def wake(variables: Mapping[str, str]) -> None:
 
 
 def _keep(listener: socket.socket, lifeline: int, folder: Path, size: int) -> None:
-    """Start a pool whenever a module calls and there is none, until the lifeline is cut."""
+    """Start a pool whenever a module connects and there is none, until the `lifeline` pipe is closed."""
     while lifeline not in select.select([listener.fileno(), lifeline], [], [])[0]:
         # In a session of its own, like the tofu that may need it after this process is killed.
         with subprocess.Popen(

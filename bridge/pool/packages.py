@@ -1,4 +1,4 @@
-"""A provider's package on disk, and its checksum as a lock file has it."""
+"""Find a provider's package on disk, and compute the `h1:` checksum that a lock file has for it."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ PLATFORM = f"{sys.platform}_{_ARCHITECTURES.get(platform.machine(), platform.mac
 
 @dataclass(frozen=True)
 class Package:
-    """As a mirror, a plugin cache and `.terraform/providers` all lay it out below their `root`."""
+    """One version of a provider, in a mirror, a plugin cache or `.terraform/providers` at `root`."""
 
     root: Path
     address: str

@@ -1,6 +1,6 @@
-"""Spare `init` from hashing providers, which it does several times over.
+"""Speed up `tofu init`, which hashes each provider several times. `terraform.init` calls this.
 
-It finds a tiny placeholder installed and locked, and still checks that version against every
+`init` finds a tiny placeholder installed and locked, and still checks that version against every
 constraint. Afterwards the real package and its checksum take the placeholder's place.
 """
 
@@ -34,6 +34,7 @@ def available(work_folder: Path, addresses: Iterable[str], source: Path, *, is_m
 
 @contextmanager
 def standing_in(work_folder: Path, packages: Iterable[Package]) -> Iterator[None]:
+    """Install an empty placeholder for each package during the block, and the real package after it."""
     lock, before = work_folder / lock_file.NAME, lock_file.read(work_folder / lock_file.NAME)
     places = {each: Package(work_folder / INSTALLED, each.address, each.version).folder for each in packages}
     for package, place in places.items():

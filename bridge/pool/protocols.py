@@ -1,10 +1,10 @@
-"""The versions of Terraform's plugin protocol, as far as the pool looks into them."""
+"""The gRPC method names of Terraform's plugin protocols 5 and 6, for the calls that the pool intercepts."""
 
 from typing import NamedTuple
 
 
 class Protocol(NamedTuple):
-    """With the full names of its methods."""
+    """One version of the protocol, with the full names of its methods."""
 
     version: int
     service: str

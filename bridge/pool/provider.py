@@ -91,7 +91,7 @@ class Provider:
         return self._channel.unary_unary(method, bytes, bytes)(request)
 
     def serve(self, method: str, request: bytes, folder: Path) -> bytes:
-        """As if it had been started in `folder`."""
+        """Answer one gRPC call, as if the provider had been started in `folder`."""
         protocol = self.protocol
         self._folder.show(folder, with_parents=b".." in request)
         if self.needs_its_schema_read:
@@ -103,13 +103,14 @@ class Provider:
         return self._once(method, request) if is_repeated else self.call(method, request)
 
     def end_lease(self) -> bool:
-        """Whether it is fit for another, which signs in afresh."""
+        """Whether the provider can be lent again. The next lease configures it again, so it signs in anew."""
         self.leases += 1
         validation = self.protocol.validate_settings
         self._replies = {key: reply for key, reply in self._replies.copy().items() if key[0] == validation}
         return self._folder.empty()
 
     def last_words(self) -> str:
+        """The provider's panic message, or else its exit status."""
         self._watcher.join(timeout=2)
         return "".join(self._panic).strip() or f"it ended with status {self._process.poll()}."
 

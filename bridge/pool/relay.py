@@ -1,4 +1,8 @@
-"""A gRPC server that one tofu command uses as a provider, and that passes its calls to pooled ones."""
+"""The gRPC server that tofu attaches to in place of a provider. `server` starts one per provider and lease.
+
+It answers the schema request from a cache, and forwards every other call to a provider process that it
+borrows from the pool: one process for each distinct provider configuration.
+"""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""The running providers, each lent to one tofu command at a time."""
+"""The pool's provider processes. A `relay` borrows them, and each serves one tofu command at a time."""
 
 import os
 import threading
@@ -11,11 +11,11 @@ from bridge.pool.messages import LeaseRequest
 from bridge.pool.provider import Provider
 
 PATIENCE_SECONDS = 2
-"""A small plan gives its provider back in less time than a new one takes to warm up."""
+"""How long to wait for a busy provider. A small plan returns one sooner than a new one can warm up."""
 PATIENCE_AT_THE_LIMIT_SECONDS = 20
 """Plans queue, which bounds the pool's memory. Applies never do: one may keep its provider for an hour."""
 MOST_LEASES = 100
-"""Then a provider is replaced, along with whatever it has leaked."""
+"""After this many leases a provider is replaced, along with whatever it has leaked."""
 _KEPT_FOR_EACH_CLUSTER = 2
 """One for its own settings, and one for an alias."""
 
@@ -47,7 +47,11 @@ class RunningProviders:
         self._changed = threading.Condition()
 
     def borrow(self, request: LeaseRequest, configuration: bytes | None, *, lasting: bool) -> Provider:
-        """A `configuration` asks for one more, as for an alias. Waiting for that could be a deadlock."""
+        """An idle provider that fits the request, or else a new one.
+
+        With a `configuration`, the caller holds a provider already and needs another, as for an alias. It
+        then never waits for a busy one, since that could deadlock.
+        """
         key = (request["checksum"], request["settings"], frozenset(request["environ"].items()), configuration)
         arrived = time.monotonic()
         with self._changed:
@@ -109,7 +113,7 @@ class RunningProviders:
         return kind.moved + (PATIENCE_AT_THE_LIMIT_SECONDS if queues else PATIENCE_SECONDS)
 
     def _make_room(self) -> None:
-        """Each program has its own room, so that small providers do not push out a large one."""
+        """Stop surplus idle providers. The limit is per binary, so small ones do not push out a large one."""
         running = Counter(kind.program for kind in (*self._idle.values(), *(it.kind for it in self._loans)))
         for provider, kind in list(self._idle.items()):
             if running[kind.program] > self._size * _KEPT_FOR_EACH_CLUSTER:

@@ -56,7 +56,7 @@ class Schema:
 
 
 class Schemas:
-    """By the provider's checksum. They are kept in the user's cache, since a program's never changes."""
+    """Providers' schemas, by checksum. They are kept in the user's cache, since a binary's never changes."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,7 @@
-"""The pool's process. It ends with the fleet command, or else with the last tofu that outlives that."""
+"""The pool's own process, which `owner` starts. It grants leases, and runs the relays for each.
+
+It ends with the `stacks` command or, if a tofu outlives that command, with the last such tofu.
+"""
 
 import os
 import select

@@ -1,4 +1,8 @@
-"""Tell tofu's connections apart. It makes one for each provider block, and gRPC gives all the same name."""
+"""A socket proxy in front of a `relay`, which lets it tell tofu's connections apart.
+
+Tofu opens a connection for each `provider` block, but gRPC reports the same peer name for all clients of a
+unix socket.
+"""
 
 import socket
 import threading

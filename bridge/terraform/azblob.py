@@ -1,4 +1,7 @@
-"""One login for a state in Azure's blob storage. Tofu reads ARM_* variables, and Pulumi AZURE_* ones."""
+"""Give tofu and Pulumi the same login to a state in Azure Blob Storage.
+
+Tofu reads ARM_* variables and Pulumi reads AZURE_* ones, so this translates between them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -35,7 +35,7 @@ class Backend:
         return cls(saved.get("type", "local"), settings, declared=bool(saved))
 
     def file(self, workspace: str | None) -> Path:
-        """Of one that `local` made."""
+        """The state file of a workspace, for a backend that `local` made."""
         if workspace in (None, "default"):
             return Path(self.settings["path"])
         return Path(self.settings["workspace_dir"], str(workspace), LOCAL_PATHS["path"])

@@ -1,7 +1,8 @@
-"""Whether a module's plan follows from its configuration and its values alone. If not, every `up` plans it.
+"""Tell whether a module's plan depends only on its configuration and variables. If not, every `up` plans it.
 
-No text tells which files a module reads. But it reads none unless it spells the name of a function that
-can, or uses a provider that may. So only the absence of a word counts here, as a proof.
+Which files a module reads cannot be told from its text. But it reads none unless it names a function such as
+`file`, or uses a provider that may read files, so this searches for those. `discovery` stores the result, and
+`doubts` and the skip cache act on it.
 """
 
 import json
@@ -26,7 +27,7 @@ _HOOKS_OF_A_PLAN = ("preInit", "postInit", "prePlan", "postPlan")
 
 
 def opening(folders: Iterable[Path], providers: Iterable[str]) -> str:
-    """What lets a configuration see more than its values, if anything does."""
+    """Why the configuration may read something besides its variables, such as a file. Empty if it cannot."""
     if source := _reading_files(providers):
         return f"its provider {source} may read files"
     found = _search(_REACHING_OUT, folders)
@@ -34,7 +35,10 @@ def opening(folders: Iterable[Path], providers: Iterable[str]) -> str:
 
 
 def habits(local: Sequence[Path], elsewhere: Sequence[Path], providers: Collection[str]) -> dict[str, bool]:
-    """What decides where tofu can run. `elsewhere` are the folders whose `path.module` is made up."""
+    """The traits by which `workplace` decides where tofu can run, such as whether the module runs programs.
+
+    `elsewhere` are the folders whose `path.module` is not their real path.
+    """
     everywhere = [*local, *elsewhere]
     provisions = mentions(everywhere, "local-exec")
     return {

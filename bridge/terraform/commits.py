@@ -1,4 +1,7 @@
-"""The commits of the modules that come from Git, so that every checkout has those that were applied."""
+"""Read and check out the commits of modules that come from Git, so every checkout uses the applied ones.
+
+`downloads` and `discovery` call this on the clones that `tofu get` made.
+"""
 
 import re
 import shutil
@@ -42,7 +45,7 @@ class Clones:
         return [self._folder(key) for key in self._sources() if self._is_on_a_branch(key)]
 
     def move_to(self, commits: Mapping[str, Commit]) -> bool:
-        """Whether any had to move, and so may call other modules now."""
+        """Check these commits out. True if any clone moved, and so may call other modules now."""
         moved = False
         for key, source in self._sources().items():
             wanted = commits.get(key)

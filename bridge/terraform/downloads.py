@@ -1,4 +1,4 @@
-"""`tofu get`: the modules that a module calls, at the commits that it is to have."""
+"""Run `tofu get` to download a module's sources, and hold those from Git at their recorded commits."""
 
 import json
 import re
@@ -29,19 +29,19 @@ class Downloads:
         return Clones(manifest, self._tofu.environ)
 
     def forget(self) -> None:
-        """So that a range of versions is resolved anew."""
+        """Delete all downloads, so that a range of versions is resolved anew."""
         for manifest in (self.package, self._folder.manifest):
             shutil.rmtree(manifest.data_dir / "modules", ignore_errors=True)
         self._folder.remember("init", None)
 
     def forget_branches(self, manifest: Manifest) -> None:
-        """So that they are downloaded again, as they are now."""
+        """Delete the clones that follow a branch, so that they are downloaded again at its newest commit."""
         for folder in self.clones(manifest).on_a_branch():
             self._folder.remember("init", None)
             shutil.rmtree(folder)
 
     def get_the_root(self, commits: Mapping[str, Commit]) -> None:
-        """A remote one."""
+        """Download a root whose source is remote."""
         where = private_dir(self._folder.download_dir)
         (where / "main.tf.json").write_text(json.dumps(fetching_root(self._spec, {})), encoding="utf-8")
 
@@ -56,7 +56,7 @@ class Downloads:
         self._until_settled(get, self.package, {CALL: commits[PACKAGE]} if PACKAGE in commits else {})
 
     def get_the_calls(self, commits: Mapping[str, Commit], values: Mapping[str, Any] | None = None) -> None:
-        """Without `values`, by the configuration that is in place."""
+        """Download the modules that it calls. Without `values`, use the generated files that are in place."""
         place = self._tofu.place
         if values is not None:
             self._folder.variables_file.write_text(json.dumps(values), encoding="utf-8")

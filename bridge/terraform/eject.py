@@ -1,4 +1,4 @@
-"""Write what was applied as a plain root, which works on the same state with no part of this package."""
+"""`stacks eject`: write an applied module as a plain root, which uses the same state without this tool."""
 
 import json
 import os
@@ -90,7 +90,7 @@ def _write_sources(runner: Runner, target: Path) -> tuple[Spec, Path]:
 
 
 def _link_the_rest(real: Path, written: Path, root: Path) -> None:
-    """Nobody can tell which other files it reads, so all that is around it stays within its reach."""
+    """Symlink the project's other files around the ejected root, since the module may read any of them."""
     for entry in real.iterdir() if real.is_dir() else ():
         place = written / entry.name
         if place.is_dir() and not place.is_symlink():

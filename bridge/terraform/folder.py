@@ -1,4 +1,7 @@
-"""A module's private work folder: all that tofu needs and that is not the user's."""
+"""A module's work folder under `.stacks/work`: tofu's data folder, its lock file and our notes on runs.
+
+`runner` opens it under a lock, and that also cleans up after a run that was killed.
+"""
 
 import json
 import os
@@ -27,7 +30,7 @@ from bridge.terraform.view import View
 WORK_DIR = ".stacks/work"
 _SCRATCH = "stacks-scratch-"
 _IN_USE = "in-use.json"
-"""Is there until the folder has been cleared, and lists what else must go then."""
+"""A marker that exists until the folder is cleaned up. It lists further files to delete then."""
 
 
 class WorkFolder:
@@ -60,7 +63,7 @@ class WorkFolder:
 
     @cached_property
     def kept(self) -> Path:
-        """Stands for the project's folder among the kept files, with room above it."""
+        """A temporary copy of the files stored at the last apply, laid out as the project's folder was."""
         base = private_dir(self.scratch.joinpath("kept", *["_"] * self.sources.depth))
         self.sources.write(base)
         return base
@@ -101,17 +104,17 @@ class WorkFolder:
         return files
 
     def forget_the_backend_afterwards(self) -> None:
-        """`init` writes its settings down, and our stamp is a digest of them."""
+        """For backend settings with secrets: delete the files in which `init` and we record them."""
         self.remove_afterwards(self.data_dir / "terraform.tfstate", self.path / "init.json")
 
     def remove_afterwards(self, *files: Path) -> None:
-        """When the folder is closed or, after a kill, next opened."""
+        """Delete these files when the folder is closed or, after a kill, next opened."""
         self.remember(
             "in-use", [*self.recall("in-use"), *(os.path.relpath(each, self.path) for each in files)]
         )
 
     def home_of(self, command: Sequence[str]) -> Path:
-        """The project's folder, or the kept files once a script that the command names is gone."""
+        """Where to run a command: the project's folder, or the kept files if one of its scripts is gone."""
         scripts = [word for word in map(os.path.normpath, command) if word in self.sources.files]
         all_there = all((self.call.project_dir / script).exists() for script in scripts)
         return self.call.project_dir if all_there else self.kept
@@ -151,7 +154,7 @@ def borrower_name(folder: Path) -> str:
 
 
 def leave_the_seat(folder: Path) -> None:
-    """Tidy the place where tofu ran last, as `seat.json` describes it. A kill may have come in between."""
+    """Remove the view and links of the last tofu command, as `seat.json` lists them, even after a kill."""
     if (seat := _recall(folder / "seat.json")) is None:
         return
     former_copy.take_down(folder)

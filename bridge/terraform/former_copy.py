@@ -1,4 +1,8 @@
-"""Format 1 ran tofu in a copy of a module's files. This keeps what that left in a checkout or in a state."""
+"""Compatibility with format 1, which ran tofu in a copy of a module's files.
+
+`folder` calls this to move what a module wrote in that copy into the project. `workplace` calls it to keep
+the copy's path valid where a state still holds it.
+"""
 
 import json
 import os
@@ -19,7 +23,7 @@ _LISTING = "sources.json"
 
 
 def dissolve(work_folder: Path, on_disk: Callable[[str], Path]) -> None:
-    """What the module wrote in it moves to where it writes now, so that nothing has to be made again."""
+    """Move what the module wrote in the copy to where it writes now, and delete the copy."""
     listing, copy = work_folder / _LISTING, work_folder / NAME
     if not listing.exists():
         return
@@ -47,7 +51,7 @@ def dissolve(work_folder: Path, on_disk: Callable[[str], Path]) -> None:
 
 
 def named_in(state: State, work_folder: Path) -> Path | None:
-    """What stood for the project's folder, if `abspath()` or `path.cwd` has left it in the state."""
+    """The copy's path for the project's folder, if `abspath()` or `path.cwd` has left it in the state."""
     copy = work_folder.resolve() / NAME
     found = re.findall(
         rf'{re.escape(str(copy))}((?:/_(?=[/"]))*)', json.dumps(state.document, ensure_ascii=False)
@@ -67,7 +71,7 @@ def put_up(link: Path, folder: Path, work_folder: Path) -> None:
 
 
 def take_down(work_folder: Path) -> None:
-    """What `put_up` made. A remote root is still downloaded to this place, and stays."""
+    """Remove the links that `put_up` made. A remote root is still downloaded to this place, and stays."""
     copy = work_folder / NAME
     if copy.is_symlink():
         copy.unlink()

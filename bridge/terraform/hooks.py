@@ -24,7 +24,7 @@ _MODULE_DIR = re.compile(r"^\$\{?STACKS_MODULE_DIR\b\}?")
 
 
 def words(command: str) -> list[str]:
-    """As far as they can be told without a shell, which is the judge of a quote that is left open."""
+    """Split a command into words, as far as that is possible without a shell. An open quote ends the list."""
     found = []
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
@@ -46,7 +46,7 @@ def scripts_of(spec: Spec, project_dir: Path) -> list[str]:
 
 
 def paths_in(command: str, spec: Spec) -> list[str]:
-    """From the project's folder, all that each word may name."""
+    """Every path that a word of the command may name, relative to the project's folder."""
     folders, found = ["."], []
     for before, word in pairwise(["", *words(command)]):
         named = _MODULE_DIR.sub(lambda _: spec.source, _PROJECT_DIR.sub(".", word))

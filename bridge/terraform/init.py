@@ -31,7 +31,7 @@ class Init:
         self._lock_file = tofu.folder.lock_file
 
     def ensure(self, download: Callable[[], None]) -> bool:
-        """Whether it had to run."""
+        """Run `init` unless nothing has changed since the last one. True if it ran."""
         stamp = self._stamp(self._spec.pins)
         if stamp in (self._folder.recall("init") or ()) and self._providers_are_there():
             return False

@@ -1,4 +1,8 @@
-"""Turn what a program declares into what is stored: checked, portable and complete."""
+"""Turn a module's declared inputs into the `Spec` that Pulumi stores. `handler` calls `complete`.
+
+That checks its variables and providers, makes its paths independent of the machine, and adds its interface
+and its files.
+"""
 
 import json
 import re
@@ -75,7 +79,11 @@ def _described(call: Call, spec: Spec, old: Spec | None, *, is_built_in: bool) -
 
 
 def _still_holds(old: Spec, given: str) -> bool:
-    """The source of a module that it calls may depend on its values, and a root has more than ours."""
+    """Whether the stored interface can be reused without asking tofu.
+
+    The source of a called module may depend on variables, and a root has variables besides those that we
+    give.
+    """
     interface = old.interface
     if "folders" not in interface or any(each["branch"] for each in interface["commits"].values()):
         return False

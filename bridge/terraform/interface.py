@@ -1,4 +1,4 @@
-"""What a module takes and gives, as `tofu show -module` reads it without providers or state."""
+"""Read a module's variables, outputs and providers with `tofu show -module`, which needs no init or state."""
 
 import json
 import os

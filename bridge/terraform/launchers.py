@@ -1,4 +1,7 @@
-"""Have tofu start its providers in the true folder, whatever its own is and whichever lock file is there."""
+"""Make tofu start its providers in the user's real folder, even while tofu itself runs in a view.
+
+`workplace` calls this. It writes a shell script for each provider, and names those under `dev_overrides`.
+"""
 
 import json
 import shlex

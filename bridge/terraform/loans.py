@@ -1,4 +1,7 @@
-"""Entries that a user's folder has only while tofu runs in it. Several runs may be doing so at once."""
+"""Temporary entries that `workplace` puts in a user's folder while tofu runs there, and removes afterwards.
+
+They are symlinks to modules, and a folder named `errored.tfstate`. Several runs may use one folder at once.
+"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -19,7 +22,10 @@ _ASIDE = ".yours"
 
 
 def bar_the_unsaved_file(folder: Path, borrower: str) -> None:
-    """Runs would write over each other's. With a folder in its place, tofu prints the state instead."""
+    """Put a folder at `errored.tfstate`, so that concurrent runs cannot overwrite each other's.
+
+    Tofu then prints a state that it cannot save, and we keep that in the module's work folder.
+    """
     if (folder / UNSAVED).is_file():
         raise Refused(
             f"plain tofu could not save a state, and left it in {folder / UNSAVED}. Push or move it."
@@ -37,7 +43,7 @@ def unbar(folder: Path, borrower: str) -> None:
 
 @contextmanager
 def linked(call: Call, folder: Path, links: Mapping[str, str]) -> Iterator[None]:
-    """By their path in the folder. Runs that need one path take turns."""
+    """Make these symlinks in the folder during the block. Runs that need the same path take turns."""
     with ExitStack() as stack:
         for name in sorted(links):
             turn = sha256(bytes(folder / name)).hexdigest()[:16]

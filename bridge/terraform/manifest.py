@@ -26,7 +26,7 @@ class Manifest:
         return {"": ".", **{key: self._relative(each["Dir"]) for key, each in self.read().items()}}
 
     def spell(self, *, absolute: bool) -> None:
-        """A tofu whose folder has no `.terraform` needs absolute paths to the downloads."""
+        """Rewrite the downloads' paths as absolute or relative. Without `.terraform`, tofu needs absolute."""
         folders = self.folders()
         self._write({key: self.downloaded(each) if absolute else each for key, each in folders.items()})
 
@@ -36,7 +36,10 @@ class Manifest:
         return str(self.data_dir / rest) if first == DATA else folder
 
     def undo_the_views_links(self, cwd: Path, true_root: Path | None) -> None:
-        """Tofu resolves the links on the way to a local module. In a root, those of its own stay resolved."""
+        """Restore the paths of local modules, which tofu resolved through the view's symlinks.
+
+        In a root, the user's own symlinks stay resolved, as under plain tofu.
+        """
         folders = self.folders()
         for key, each in sorted(self.read().items()):
             if each["Source"].startswith(("./", "../")):

@@ -1,4 +1,4 @@
-"""What a module holds and is about to change, for the components that read its resources from the cloud.
+"""Summarise a module's EKS and network resources, for the components that look them up in the cloud.
 
 Such a component cannot go by the module's outputs: a cluster's name is known before the cluster exists,
 and stays the same when the cluster is upgraded.

@@ -1,4 +1,4 @@
-"""How a view must differ from the disk, apart from the files that we generate."""
+"""The entries that a view hides or replaces, besides our generated files. `workplace` applies them."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ Overlay = dict[Path, Path | None]
 
 
 def around_a_module(spec: Spec, project_dir: Path, home: Path) -> Overlay:
+    """Hide the project's own Terraform files, and make a module with an absolute path reachable."""
     if spec.root:
         return {}
     changes: Overlay = {}
@@ -27,7 +28,7 @@ def around_a_module(spec: Spec, project_dir: Path, home: Path) -> Overlay:
 
 
 def as_applied(folder: WorkFolder, home: Path) -> Overlay:
-    """What it takes to see the module's own folders as they were applied, if that is asked for."""
+    """For drift and teardown: show the module's folders as they were applied, from the kept files."""
     spec, project_dir = folder.spec, folder.call.project_dir
     if not spec.as_applied or spec.is_built_in:
         return {}

@@ -1,4 +1,7 @@
-"""What a root gets beside its configuration and our values: tfvars files, `TF_VAR_*` and a lock file."""
+"""Digest the inputs that a root reads by itself: its tfvars files, `TF_VAR_*` and its lock file.
+
+`handler` stores the digest, and `doubts` has the root planned again when it changes.
+"""
 
 from hashlib import sha256
 

@@ -1,4 +1,4 @@
-"""The provider versions that are stored with a module, to and from its lock file."""
+"""Convert between the provider versions stored with a module and its `.terraform.lock.hcl`."""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Serve files as named pipes. Tofu reads its configuration from one, and `fileset` passes over it."""
+"""Serve our generated files as named pipes, so that a module's `fileset()` does not list them.
+
+Tofu still reads a pipe as configuration. `workplace` uses this for the plan of a module that calls `fileset`.
+"""
 
 import os
 import threading

@@ -17,7 +17,7 @@ from bridge.toolchain import cache_dir
 
 
 def added_to(pins: Pins) -> Pins | None:
-    """None unless this machine has installed all of them before."""
+    """The pins with this machine's hashes. None unless it has installed all of those providers before."""
     files = {address: _file(address, pin) for address, pin in pins.items()}
     if not (files and all(each.exists() for each in files.values())):
         return None

@@ -1,4 +1,7 @@
-"""Plan a repair that leaves ignored drift as it is. Tofu does that, by an override's `ignore_changes`."""
+"""Plan a repair of drift that leaves the paths in `ignoreDrift` as they are. `handler` calls this.
+
+It adds an override file with `ignore_changes` for those attributes, and plans again.
+"""
 
 import json
 import re

@@ -98,7 +98,7 @@ class Setup:
             self._init()
 
     def succeed(self, *words: str) -> Finished:
-        """Tofu knows best when an `init` that was skipped is due, as for a variable in a backend block."""
+        """Run a tofu command. If tofu asks for an `init` that we skipped, run that and try again."""
         at = 2 if words[0] == "state" else 1
         try:
             return self._tofu.succeed(*words[:at], *self._values_for(words[0]), *words[at:])

@@ -1,6 +1,7 @@
-"""The files of a module that are kept with its state, to look for drift and destroy it as it was applied.
+"""Collect and pack a module's local files, which are kept in Pulumi's state.
 
-They never decide what an `up` sees.
+With them, `drift` and `destroy` see the module as it was applied, even if its folder has changed or gone.
+`up` always uses the files on disk.
 """
 
 import base64
@@ -82,7 +83,7 @@ def portable_name(source: str) -> str:
 
 
 def origin(project_dir: Path, spec: Spec) -> Path:
-    """The folder from which the module's names lead."""
+    """The folder to which the names of the module's files are relative."""
     return (project_dir / spec.location).parent.parent.resolve() if spec.location else project_dir.resolve()
 
 

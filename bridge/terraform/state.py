@@ -1,4 +1,4 @@
-"""What we need to know of a Terraform state."""
+"""Parse a Terraform state, for its lineage, serial, outputs and resources. The gate's checks read these."""
 
 import json
 import re

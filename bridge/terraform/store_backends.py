@@ -1,4 +1,4 @@
-"""A store, as a backend for Terraform and as a backend for Pulumi."""
+"""Translate the `state` setting into a Terraform backend block and a Pulumi backend URL."""
 
 from collections.abc import Mapping
 from pathlib import Path

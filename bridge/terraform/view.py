@@ -1,4 +1,4 @@
-"""A folder as it is on disk, with a few entries added, exchanged or hidden, and nothing written into it.
+"""A view: a temporary mirror of a folder, in which `workplace` can add, replace or hide files for tofu.
 
 Tofu takes its configuration and its lock file from its working folder alone. So a view is a temporary
 tree, in which that folder and those above it are real folders that hold a link to each true entry.

@@ -1,4 +1,7 @@
-"""Tidy a module's scratch folder if this process is killed. The checkout may never see another command."""
+"""A helper process that cleans up a module's scratch folder, which holds secrets, if we are killed.
+
+`folder` starts it, because the checkout may never see another command that would clean up.
+"""
 
 import subprocess
 from collections.abc import Iterator
@@ -19,7 +22,7 @@ if [ "$2" = remove ]; then rm -rf "$1"; fi
 
 @contextmanager
 def watching(scratch: Path, *, may_remove: bool) -> Iterator[None]:
-    """A tofu that applies outlives us, and needs the folder."""
+    """`may_remove` must be false for an apply: that tofu outlives us, and still needs the folder."""
     with subprocess.Popen(
         ["/bin/sh", "-c", _SCRIPT, "watchdog", scratch, "remove" if may_remove else "keep"],
         stdin=subprocess.PIPE,

@@ -1,7 +1,8 @@
-"""Where tofu runs. Its true folder is a root's own or, for a module, the project's.
+"""Choose and prepare the working folder of each command that `tofu` runs.
 
-It reads its configuration from where it runs, so a plan that needs files of ours is made in a view of that
-folder. No program ever should be: providers start in the true folder, and a saved plan is applied there.
+The true folder is a root's own or, for a module, the project's. We write no configuration there, so a plan
+that needs our generated files runs in a view, a temporary mirror of it. Providers and provisioners still run
+in the true folder wherever they can.
 """
 
 import os
@@ -24,6 +25,8 @@ _DEFAULT_STATES = ("terraform.tfstate", "terraform.tfstate.d")
 
 @dataclass(frozen=True)
 class Seat:
+    """Where one tofu command and its providers run, and the environment variables that it needs there."""
+
     cwd: Path
     providers_cwd: Path
     variables: dict[str, str]
@@ -91,7 +94,7 @@ class Workplace:
         return self.home if self._spec.root else self._project_dir.resolve()
 
     def _can_be_plain(self) -> bool:
-        """Whether a root's folder has all that its plan needs."""
+        """Whether a root can be planned in its own folder, with no view."""
         ours = self._folder.lock_file
         if not self._spec.root or self.files or self._as_applied or (self._links and not self._has_programs):
             return False
@@ -100,7 +103,7 @@ class Workplace:
 
     @cached_property
     def _has_programs(self) -> bool:
-        """Whether it may run any, and can do so in the true folder."""
+        """Whether the module may run programs, such as provisioners, and can do so in the true folder."""
         spec, true_folder = self._spec, self._true_folder
         if spec.is_built_in or self._as_applied or self.runs_remotely:
             return False
@@ -135,7 +138,7 @@ class Workplace:
         return {each.name for each in self._true_folder.glob("*")} - {UNSAVED, DATA, sources.ELSEWHERE}
 
     def _note(self, **parts: object) -> None:
-        """What `leave_the_seat` must undo."""
+        """Record what `leave_the_seat` must undo."""
         self._folder.remember("seat", (self._folder.recall("seat") or {}) | parts)
 
     def _at_home(self, subcommand: str, stack: ExitStack) -> tuple[Path, str]:
@@ -181,7 +184,10 @@ class Workplace:
         return str(name)
 
     def _lasting_name(self, cwd: Path, stack: ExitStack) -> str:
-        """No true folder has `_modules`, and `abspath()` must give the same in every run."""
+        """A fixed symlink to `cwd`, for a module that is named by an absolute path.
+
+        No true folder has its `_modules`, and `abspath()` must give the same in every run.
+        """
         link = private_dir(cache_dir() / "views") / borrower_name(self._folder.path)
         link.unlink(missing_ok=True)
         link.symlink_to(cwd)

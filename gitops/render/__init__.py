@@ -1,4 +1,4 @@
-"""From a plan to the objects that publish it."""
+"""Render a `HandoffSpec` as the Kubernetes manifests that publish it. `components.gitops` calls this."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The handoff ConfigMap, and the slices of it that apps ask for."""
+"""Render the handoff ConfigMap, and the smaller ones that apps ask for in their own namespaces."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The service account through which a hub manages a spoke that has no cloud identity to offer."""
+"""Render the service account with which a hub's Argo CD logs in to a spoke, where IAM cannot be used."""
 
 from gitops.spec import HandoffSpec, Manifest
 

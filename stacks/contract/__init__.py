@@ -1,1 +1,4 @@
-"""The handoff as a contract: who reads it, whether they can, and how far each value has got."""
+"""Check the manifests and charts that read the handoff, and follow its values into the live cluster.
+
+Such a reader is a consumer. This package is behind `stacks check`, `status`, `values` and `up --wait`.
+"""

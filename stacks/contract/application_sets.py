@@ -1,4 +1,4 @@
-"""The team's own ApplicationSets, as consumers of the cluster Secret or of the plugin generator."""
+"""Check a team's own ApplicationSet for `consumers`: the handoff keys that it reads, and what it renders."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -48,7 +48,10 @@ class ApplicationSet:
                         yield read
 
     def selectors(self) -> Iterator[Read]:
-        """Losing one of these labels would delete its apps. For an `enable_` label, that is the purpose."""
+        """The labels that it selects the cluster by, whose loss would delete its apps.
+
+        `enable_` labels are left out: dropping one is how an addon is switched off.
+        """
         labels = selector_labels(self._spec.get("generators"))
         return (Read("label", each) for each in labels if not each.startswith("enable_"))
 

@@ -1,4 +1,7 @@
-"""Follow each handed-over value down the live chain, and find where it stops."""
+"""`stacks status`: follow each handoff value through the live objects, and find where it stops.
+
+The chain is the ConfigMap, the cluster Secret, the Application and the ServiceAccount.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from bridge.kube.api import Manifest, Ref
 from bridge.kube.objects import data_of
 from bridge.kube.target import HelmRelease
 from gitops.flat import flatten
-from gitops.model import SECTIONS
+from gitops.model import IDENTITY_ANNOTATIONS, SECTIONS
 from gitops.paths import Keys, leaves
 from gitops.render.argocd import SECRET_TYPE, VALUES_ANNOTATION
 from gitops.render.config_maps import DOCUMENT_KEY, VALUES_KEY
@@ -19,7 +22,6 @@ from gitops.spec import OWNER_LABEL
 from gitops.text import as_text
 from stacks.contract.documents import dig
 from stacks.contract.live import Published, application_values, parsed, root_errors, same
-from stacks.contract.trust import IDENTITY_ANNOTATIONS
 
 Stage = Literal["ConfigMap", "Secret", "Application", "ServiceAccount"]
 
@@ -33,7 +35,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Trail:
-    """One value, from where it starts."""
+    """One value, and the live objects that it should have reached."""
 
     path: str
     value: Any

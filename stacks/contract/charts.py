@@ -1,4 +1,7 @@
-"""Helm charts as consumers: the chart-of-charts, what it installs, and charts fed with the values file."""
+"""Check the Helm charts that read the handoff, for `consumers`.
+
+Those are the chart-of-charts, the apps that it installs, and a team's charts that take the values file.
+"""
 
 import re
 from collections.abc import Iterator

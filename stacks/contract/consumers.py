@@ -1,4 +1,7 @@
-"""Find the consumers under some paths, and hold each to what a cluster offers."""
+"""Find the ApplicationSets, Flux objects and charts that read the handoff, and check each against it.
+
+`stacks check` calls this, and so does `up`, to refuse dropping a key that is still read.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -92,7 +95,7 @@ def _missing(consumer: Consumer, view: ConsumerView) -> Iterator[Fault]:
 
 
 def readers_of(project_dir: Path, paths: Sequence[str]) -> Callable[[HandoffSpec], dict[str, str]]:
-    """For `Handoff`: given a plan, the keys that it lacks although a consumer reads them, and who that is."""
+    """For `Handoff`: a function from a `HandoffSpec` to the keys that it lacks, each with who reads it."""
     consumers = find_consumers([project_dir / each for each in paths], project_dir)
 
     def readers(handoff: HandoffSpec) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The team's YAML files, with the lines that findings point at."""
+"""Read a team's YAML files with their line numbers, so that `stacks check` can point at a line."""
 
 import os
 from collections.abc import Iterator, Mapping

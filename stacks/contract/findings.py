@@ -1,4 +1,4 @@
-"""What a consumer reads, and what can be wrong with that."""
+"""The types that the consumer checks share: a key that is read, a fault, and the `Consumer` protocol."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The team's own Flux objects, as consumers of the handoff ConfigMap."""
+"""Check a team's own HelmReleases and Kustomizations that read the handoff ConfigMap, for `consumers`."""
 
 import re
 from collections.abc import Iterator, Mapping

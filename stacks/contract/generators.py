@@ -1,4 +1,4 @@
-"""What an ApplicationSet's generators give for one cluster."""
+"""Work out, without Argo CD, the parameters that an ApplicationSet's generators give for one cluster."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product

@@ -1,4 +1,4 @@
-"""Render a chart with the real Helm, and see what comes of it."""
+"""Run `helm template` for `stacks check`, and report render errors and untrusted service accounts."""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""A published handoff, found again from a stack's outputs, and the state of its apps."""
+"""Compare a cluster's live Applications or HelmReleases with its published handoff, and wait for a sync.
+
+`stacks status`, `up --wait` and the waves of a rollout use this.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -21,6 +24,8 @@ from stacks.contract.documents import dig, maps
 
 @dataclass(frozen=True)
 class Published:
+    """A cluster's published handoff, rebuilt from its stack's outputs, with access to its live objects."""
+
     where: HandoffLocation
     values: Document
     gate: Gate
@@ -48,12 +53,12 @@ class Published:
         return self.clusters.engine.get(self.where.deployer(release))
 
     def keep_data(self) -> None:
-        """The apps make volume claims between our runs."""
+        """Annotate the apps' volume claims, namespaces and CRDs against pruning, as new ones appear."""
         if not self.gate.is_anothers(self.where, unmarked_is_ours=True):
             ownership.mark_data(self.gate.enter(self.where), self.where.releases)
 
     def remarks(self) -> Iterator[str]:
-        """What runs, or is kept, although the configuration no longer has it."""
+        """Warnings about what still runs, or is kept, although the configuration no longer has it."""
         where = self.where
         expected = {where.root, *(each["application"] for each in self.values["apps"].values())}
         for kind in ((ARGO, "Application"), (FLUX, "HelmRelease")):

@@ -1,4 +1,4 @@
-"""Text that stops being text when it is pasted into YAML without quotes."""
+"""Find handoff strings, such as an account id, that unquoted YAML would read as a number, boolean or null."""
 
 import re
 

@@ -1,4 +1,7 @@
-"""What an ApplicationSet's templates read, in either of its two syntaxes, and what simple ones print."""
+"""Find the handoff keys that an ApplicationSet's templates read, and expand the simple expressions.
+
+It knows both Go templates and Argo CD's older `{{name}}` syntax. `application_sets` calls it.
+"""
 
 import json
 import re

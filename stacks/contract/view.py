@@ -1,4 +1,4 @@
-"""What one cluster publishes, as its consumers see it."""
+"""The annotations, labels, ConfigMap keys and values that one cluster publishes, for the consumer checks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Apply one cluster, within what was approved and what its policies have seen, and record it."""
+"""Apply one cluster for `up`: run Pulumi within the approved plan, then write the values file and records."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -48,7 +48,10 @@ def apply(
 def _under_policies(
     operation: Operation, upstream: Mapping[str, Outcome], approval: Approval | None, refresh: bool
 ) -> Outcome:
-    """In rounds: a deferred module, or a handoff with unknowns, waits until the policies can see it."""
+    """Plan and apply in rounds, so that nothing is applied that the policies have not seen.
+
+    A deferred module, or a handoff with unknowns, is held back until a later round can plan it.
+    """
     waited: set[str] | None = None
     warnings: dict[str, None] = {}
     while True:

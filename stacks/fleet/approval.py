@@ -1,4 +1,7 @@
-"""Who may apply a plan: `approvePlan`, a flag, or someone at a terminal."""
+"""Decide whether a plan may be applied: by `approvePlan`, `--yes`, `--approve` or a prompt.
+
+`up`, `reconcile` and `destroy` ask after they plan, and before they change anything.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -19,6 +22,8 @@ def why_held(cluster: ClusterConfig) -> str | None:
 
 @dataclass(frozen=True)
 class Consent:
+    """The approval that the user gave this run: `--yes`, the ids of `--approve`, or a way to prompt."""
+
     yes: bool = False
     plan_ids: Collection[str] = ()
     ask: Ask | None = None
@@ -50,7 +55,11 @@ class Consent:
         return self.yes or cluster.approve_plan == "auto"
 
     def _stale(self, plans: Mapping[str, Outcome]) -> list[str]:
-        """Ids that match no plan, but for those that a cluster with nothing left to do has had applied."""
+        """The `--approve` ids that match no cluster's current plan.
+
+        An id does not count if it was applied earlier to a cluster that now has no changes, so repeating a
+        command succeeds.
+        """
         done = (
             plan.plan.spent for plan in plans.values() if plan.status == "unchanged" and plan.plan is not None
         )

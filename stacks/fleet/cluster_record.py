@@ -1,4 +1,7 @@
-"""What a store keeps of a cluster as a whole, for every checkout to read. It outlasts the cluster."""
+"""`.cluster.json` in the state store: a cluster's Git repository, policies and applied plan ids.
+
+`records` writes it, and any checkout reads it. It stays after the cluster is destroyed.
+"""
 
 from bridge.changes import Record
 from bridge.gate.record import read_record

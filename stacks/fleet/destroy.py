@@ -19,7 +19,7 @@ from stacks.fleet.session import Session
 
 
 def destroy(session: Session, names: Sequence[str], labels: Sequence[str], consent: Consent) -> FleetResult:
-    """A cluster that has left stacks.yaml, is suspended or is only watched goes only if it is named."""
+    """Destroy the selected clusters. A removed, suspended or `approvePlan: disable` one must be named."""
     config, gone = session.config, removed.find(session)
     session.config = replace(config, clusters={**config.clusters, **{each.name: each for each in gone}})
     clusters = (session.config if names else config).select(names, labels)
@@ -90,7 +90,7 @@ class _Teardown:
         return bool(renames.leaving_modules(cluster, checkpoint))
 
     def _under_applied_policies(self, cluster: ClusterConfig) -> ClusterConfig:
-        """An older commit must be no way around them."""
+        """Add the policies of the last `up`, so that checking out an older commit is no way around them."""
         folder, applied = self._session.config.dir, self._session.cluster_record(cluster).policies
         still_there = [each for each in applied if (folder / Path(each).expanduser()).exists()]
         return cluster.model_copy(update={"policies": list(dict.fromkeys([*cluster.policies, *still_there]))})
@@ -111,7 +111,10 @@ class _Teardown:
             )
 
     def _plan_unrecorded_states(self, teardown: Operation, checkpoint: Checkpoint) -> str:
-        """Those of configured modules that Pulumi lacks. Says why they could not be looked for, if so."""
+        """Plan the deletion of configured modules that have a Terraform state but are not in Pulumi's.
+
+        Returns the reason if they could not be looked for.
+        """
         cluster = teardown.cluster
         all_recorded = (
             "handoff" in checkpoint.outputs and cluster.enabled_modules.keys() <= checkpoint.modules.keys()
@@ -174,7 +177,10 @@ def _doubts(search: Operation) -> str:
 
 
 def _account_for_what_is_left(operation: Operation) -> None:
-    """A state with no record may be one that was let go, so only the others keep a cluster deployed."""
+    """After a teardown, warn of states that belong to no module, and refuse if one of them has a record.
+
+    A state without a record may have been let go on purpose.
+    """
     survey, nothing = operation.stack.survey(), Checkpoint()
     operation.warn_of_strays(survey, nothing)
     if (left := survey.strays(nothing)) and not operation.options.accept_lost_state:

@@ -1,4 +1,4 @@
-"""`drift`: what a repair would change. It writes nothing and takes no lock."""
+"""`stacks drift`: compare each cluster with what was last applied. It writes nothing and takes no lock."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby

@@ -1,4 +1,7 @@
-"""What must hold after a cluster's apply before anything that waits for it may start."""
+"""The waits after a cluster's apply: for its apps to sync, and for its health checks to pass.
+
+`up` runs them before it starts the cluster's dependants or the next wave.
+"""
 
 import socket
 from collections.abc import Mapping
@@ -70,7 +73,7 @@ def _wait_for_health(session: Session, cluster: ClusterConfig, outputs: Mapping[
 
 
 def complaints(check: HealthCheck, target: object) -> list[str]:
-    """One attempt. The target is not named if it is a Secret."""
+    """Try a health check once, and list what failed. A target that is a Secret is not named."""
     shown, address = SENSITIVE if isinstance(target, Secret) else target, reveal(target)
     seconds = min(check.timeout, LONGEST_ATTEMPT)
     try:

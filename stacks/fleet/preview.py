@@ -1,4 +1,4 @@
-"""`preview`, which changes nothing and takes no lock."""
+"""`stacks preview`: plan each cluster, with no change and no lock. `up` gets its plans here too."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

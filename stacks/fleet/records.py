@@ -1,4 +1,4 @@
-"""What a run leaves besides the states: stacks.lock, the values files and the cluster's ledger."""
+"""Write what `up` and `destroy` keep besides states: stacks.lock, values files and the `ClusterRecord`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +51,7 @@ def note_repository(session: Session, cluster: ClusterConfig) -> None:
 
 
 def spend(session: Session, cluster: ClusterConfig, plan_id: str | None) -> None:
+    """Record a plan id as applied, so that it cannot approve the same changes again."""
     if plan_id:
         _edit_cluster_record(
             session, cluster, spent=(*ClusterRecord.of(session.stack(cluster)).spent, plan_id)
@@ -78,7 +79,7 @@ def note_destroyed(session: Session, cluster: ClusterConfig) -> None:
 
 
 def pin_versions(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> None:
-    """So that upgrading this tool, or a new release in a registry, upgrades nothing."""
+    """Pin providers and charts in stacks.lock, so that no new release, ours or theirs, upgrades them."""
     with LockFile.editing(session.config.dir) as lock:
         for module in checkpoint.modules.values():
             source, applied = module.input("source"), module.output("applied")

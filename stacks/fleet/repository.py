@@ -1,4 +1,8 @@
-"""Rule 7 for a whole cluster: a copy of a project, with its `project` and `state` left as they were."""
+"""Keep a project from changing a cluster that another Git repository deployed (rule 7: one owner).
+
+That happens when a project is copied with its `project` and `state` unchanged. `up` and `destroy` refuse, and
+`preview` warns.
+"""
 
 import re
 import subprocess
@@ -26,7 +30,10 @@ class Origin(NamedTuple):
 
 @cache
 def origin_of(project_dir: Path) -> Origin:
-    """The same for SSH and HTTPS, and without a token that the URL may hold. A folder is no remote."""
+    """The remote `origin` as HOST/PATH, and the project's folder in it. Empty without a network remote.
+
+    It is the same for SSH and HTTPS, and has no token that the URL may hold.
+    """
 
     def git(*words: str) -> str:
         return subprocess.run(
@@ -75,6 +82,7 @@ def is_vouched_for(session: Session, cluster: ClusterConfig) -> bool:
 
 
 def refuse_a_strangers_losses(session: Session, cluster: ClusterConfig, planned: Outcome) -> None:
+    """Refuse a plan that loses anything, unless something shows that the cluster is this project's."""
     lost = [f"{each.action} {each.module}: {each.address}" for each in planned.losses]
     if lost and not is_vouched_for(session, cluster):
         more = f" and {len(lost) - 3} more" * (len(lost) > 3)

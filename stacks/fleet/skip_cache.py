@@ -1,4 +1,4 @@
-"""Skip Pulumi for a cluster when all that its last `up` read and wrote is as it was.
+"""Let `up` and `preview` skip Pulumi for a cluster if nothing that its last `up` read or wrote has changed.
 
 Whatever is in doubt counts as changed: the price of that is a run that finds nothing to do.
 """
@@ -123,7 +123,7 @@ class SkipCache:
         return [_contents(self._session.config.dir / Path(each).expanduser()) for each in paths if each]
 
     def _disguised(self, secrets: list[Any]) -> str:
-        """Whoever can read the store must not be able to try passwords against the proof."""
+        """A slow hash of secrets, so that whoever reads the store cannot quickly test guesses against it."""
         salt = f"{self._stack.store.url} {self._stack.project}"
         return sealing.slow_to_guess(_digest(secrets).encode(), salt).hex() if secrets else ""
 
@@ -170,7 +170,7 @@ class SkipCache:
         return checkpoint, digests
 
     def _require_applied_files(self, module: Resource) -> None:
-        """Against the digest that the provider took. A built-in module's files are among our own."""
+        """Compare a module's files with the digest of its last apply. Built-in ones count as our own code."""
         if written := self._cluster.enabled_modules.get(module.label):
             spec = Spec(
                 source=module.input("source"),

@@ -1,4 +1,4 @@
-"""Write our comment, or rewrite it, within the forge's rate limits."""
+"""Post the plan as a pull-request comment, or update our earlier one, waiting out rate limits."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -53,7 +53,10 @@ def _upsert(target: PullRequest, body: str) -> None:
 
 
 def _recogniser(target: PullRequest) -> Callable[[dict[str, Any]], bool]:
-    """Anyone can write our marker, and could later rewrite a plan that we had put in their comment."""
+    """A test for whether we wrote a comment.
+
+    The marker is not enough: anyone can copy it, and could then edit a plan that we put in their comment.
+    """
     try:
         own_id = _parsed(_call(target, "GET", "user"), dict).get("id")
     except _Answered as error:

@@ -1,4 +1,7 @@
-"""Find a commit, and check one out. Credentials are in no URL, argument or Git configuration file."""
+"""Resolve a revision for the controller, and check a commit out for a Job.
+
+Credentials are never on a command line or in a Git configuration file.
+"""
 
 import base64
 import os

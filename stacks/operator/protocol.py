@@ -37,6 +37,8 @@ class PodFiles:
 
 
 class Order(Part):
+    """What the controller tells a Job to run."""
+
     namespace: str
     name: str
     uid: str
@@ -62,7 +64,7 @@ class Report(Part):
     """It looked for drift from what was applied before, and says nothing of this commit."""
 
     def encoded(self) -> bytes:
-        """Within the limit. Lists lose their ends first, and then the message its middle."""
+        """As JSON within `REPORT_BYTES`. The lists of changes are cut first, then the message's middle."""
         plan, drift = (
             each and each.model_copy(update={"changes": each.changes[:40]}) for each in self._lists
         )

@@ -1,4 +1,4 @@
-"""What `up` handed over, and how to look at it."""
+"""The summary that `stacks up` prints: the handoff's values, and the kubectl commands that show them."""
 
 import json
 import os

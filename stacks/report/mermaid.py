@@ -1,4 +1,4 @@
-"""A fleet's wiring as a Mermaid flowchart."""
+"""`stacks graph`: the paths from modules through handoff keys to apps, as a Mermaid flowchart."""
 
 import re
 from collections.abc import Iterator, Mapping

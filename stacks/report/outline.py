@@ -1,4 +1,7 @@
-"""A fleet's changes as sections, in which clusters with the same change appear once."""
+"""Arrange a fleet's changes in sections, for the `text`, `markdown` and `page` reports.
+
+Clusters that have the same change are grouped, so that it is shown once.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,7 +62,10 @@ def groups(outcomes: Mapping[str, Outcome]) -> list[Group]:
 
 
 def sections(outcome: Outcome) -> Iterator[tuple[Section, str]]:
-    """In the order in which a change travels. With each, all of its values, as long ones are cut short."""
+    """A cluster's sections, in order: drift, modules, the handoff, apps and published objects.
+
+    Each comes with its full values as text, for comparing clusters, since long values are shown cut short.
+    """
     planned = [] if outcome.status == "drifted" else outcome.changes
     for (_, title), found in groupby(sorted(outcome.drift, key=_place), key=_place):
         changes = list(found)

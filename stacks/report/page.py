@@ -1,4 +1,4 @@
-"""A fleet's preview as one page that loads nothing else and runs no script."""
+"""`stacks preview --html`: the plan as one HTML page, which loads nothing else and runs no script."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from html import escape

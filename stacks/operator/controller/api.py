@@ -1,4 +1,4 @@
-"""The controller's own requests. kopf watches, but offers no client, and the official one is large."""
+"""A small async Kubernetes client for the controller. kopf offers none, and the official one is large."""
 
 import json
 import time

@@ -1,4 +1,7 @@
-"""The ClusterStacks and Jobs as last seen, in a watch, a list or the answer to a write."""
+"""The controller's in-memory copy of the ClusterStacks and Jobs, like an informer's cache.
+
+Watches, lists and the answers to writes update it, and each change queues the ClusterStack for `reconciler`.
+"""
 
 import time
 from collections import defaultdict
@@ -41,7 +44,7 @@ class Cache:
         self.jobs: dict[Key, dict[str, Job]] = {}
         """By the ClusterStack's key, which may be gone, and the Job's name."""
         self.asked_at: dict[Key, float] = {}
-        """When each ClusterStack's edition was first seen."""
+        """When each ClusterStack's current spec, or request for a run, was first seen."""
         self.listed: set[str] = set()
         """The namespaces of which everything is known."""
         self._dependants: dict[Key, set[Key]] = defaultdict(set)
@@ -54,7 +57,7 @@ class Cache:
             self._wake(each)
 
     def put_stack(self, manifest: Manifest) -> ClusterStack:
-        """The newest that is known: an event may be older than the answer to a write."""
+        """Store it, and return the newest known version: an event may be older than the answer to a write."""
         metadata = manifest["metadata"]
         known = self.stacks.get((metadata["namespace"], metadata["name"]))
         if known and known.metadata.resource_version >= int(metadata["resourceVersion"]):
@@ -90,7 +93,7 @@ class Cache:
             self._wake(key)
 
     async def list_again(self, api: AsyncApi, namespace: str) -> None:
-        """A watch that reconnects does not tell of what was deleted meanwhile."""
+        """List a namespace anew. A watch that reconnects does not tell of what was deleted meanwhile."""
         seen, version = set(), 0
         async for page in api.pages(path_of(PLURAL, namespace)):
             version = int(page["metadata"]["resourceVersion"])

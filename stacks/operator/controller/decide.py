@@ -1,4 +1,7 @@
-"""What a ClusterStack needs next. Nothing here writes, or depends on what this process has seen before."""
+"""Decide whether a ClusterStack is due for a run, idle or held back. `reconciler` acts on the verdict.
+
+Nothing here writes, or depends on what this process has seen before.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -40,6 +43,8 @@ Verdict = Due | Idle | Held
 
 @dataclass(frozen=True)
 class World:
+    """All that a decision reads: the operator's settings, the ClusterStacks and their newest commits."""
+
     policy: Policy
     stacks: Mapping[Key, ClusterStack]
     dependants: Callable[[Key], list[Key]]
@@ -95,7 +100,7 @@ class World:
         return sha256(repr((action, stack.edition, revision, changes)).encode()).hexdigest()[:16]
 
     def _unsettled(self, key: Key) -> str | None:
-        """Ready is not enough: it may not have caught up with a commit that both share."""
+        """Why a dependency is not usable yet. Even a Ready one may lag behind a commit that both share."""
         stack = self.stacks.get(key)
         if stack is None:
             return "does not exist"

@@ -1,4 +1,7 @@
-"""Follow branches and tags. The ClusterStacks of a namespace that share one share its polling."""
+"""Poll Git for the commit that each ClusterStack's branch or tag points at, for `decide`.
+
+The ClusterStacks of a namespace that follow the same one share a poll.
+"""
 
 import asyncio
 import time

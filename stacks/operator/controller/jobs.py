@@ -1,4 +1,4 @@
-"""The Job for one run, and what its pod says of it afterwards."""
+"""Build the Job manifest for a run, and read the run's result from its pod, for `reconciler` and `runs`."""
 
 from functools import reduce
 from hashlib import sha256
@@ -58,7 +58,7 @@ def order_of(job: Manifest) -> Order:
 
 
 def credentials_secret(job: Job, credentials: Credentials) -> Manifest:
-    """It goes when the Job does."""
+    """The Secret with the Job's Git credentials. The Job owns it, so they are deleted together."""
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": job.name, "uid": job.uid}
     return {
         "apiVersion": "v1",

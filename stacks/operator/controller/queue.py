@@ -1,4 +1,4 @@
-"""Which ClusterStack to look at next, and which may have a Job."""
+"""The controller's work queue of ClusterStacks, and the `maxJobs` limit on concurrent Jobs."""
 
 import asyncio
 import logging
@@ -61,7 +61,7 @@ class Slots:
         """In order of arrival, whether the run is routine."""
 
     def take(self, key: Key, *, routine: bool) -> bool:
-        """If not, the key is woken when its turn comes."""
+        """Whether the key gets a slot now. If not, it is woken when its turn comes."""
         self.waiting[key] = routine
         if key not in self._next():
             return False
@@ -69,7 +69,7 @@ class Slots:
         return True
 
     def hold(self, key: Key) -> None:
-        """For a Job that is there, whatever the cap."""
+        """Count a Job that exists already, even beyond the limit."""
         self.waiting.pop(key, None)
         self.taken.add(key)
 

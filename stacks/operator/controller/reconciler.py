@@ -1,4 +1,4 @@
-"""Bring one ClusterStack a step on.
+"""The reconcile step for one ClusterStack: follow its Job, record the result, and start a Job if one is due.
 
 A run is written to the status before its Job is made, and its result before its Job is deleted. Each
 write names the version that it saw. So neither a restart nor a second controller repeats or loses one.
@@ -43,7 +43,7 @@ class Reconciler:
     writer: Writer
 
     async def step(self, key: Key) -> float | None:
-        """In how many seconds to come back."""
+        """Reconcile once. Returns the seconds after which to requeue it, or None to wait for an event."""
         if key[0] not in self.cache.listed:
             return None
         try:

@@ -1,4 +1,4 @@
-"""See a run's Job through: give it its credentials, read its result, and delete it."""
+"""Follow a run's Job for `reconciler`: give it its Git credentials, read its result, and delete it."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""A ClusterStack's status, from its runs and from what it needs next."""
+"""Compute a ClusterStack's status and conditions, from its runs and the verdict of `decide`."""
 
 from datetime import datetime
 from typing import Any, Literal, NamedTuple

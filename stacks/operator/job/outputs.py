@@ -1,4 +1,4 @@
-"""`writeOutputsToSecret`, and the pod's way into its own cluster."""
+"""Write a run's outputs to the Secret of `writeOutputsToSecret`, and the pod's in-cluster kubeconfig."""
 
 import base64
 import json

@@ -1,4 +1,7 @@
-"""From an order to a project: the commit's files, with what the ClusterStack says laid over them."""
+"""Check out the commit that a Job is to run, and load it with the ClusterStack's spec laid over it.
+
+`stacks operator job` calls this first. For a lone `module`, it generates the stacks.yaml.
+"""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""One run, from its checks to its report."""
+"""Run `reconcile` or `destroy` in a Job's pod, and build the report for the controller."""
 
 import threading
 import time

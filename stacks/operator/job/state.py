@@ -1,4 +1,4 @@
-"""Guards for state, in a pod that remembers nothing and leaves nothing behind."""
+"""A Job's checks on state: refuse one that would die with the pod or has moved, and release dead locks."""
 
 import socket
 from collections.abc import Iterator, Sequence
