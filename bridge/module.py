@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pulumi
-from pulumi.output import UNKNOWN as PULUMI_UNKNOWN
+from pulumi import UNKNOWN as PULUMI_UNKNOWN
 
 from bridge.errors import did_you_mean
 from bridge.plugin.handler import type_token

@@ -6,13 +6,18 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic.alias_generators import to_camel
 
-from bridge.values import is_output
+from bridge.values import Keys, is_output
 
 T = TypeVar("T")
 
 
 class Deferred:
     """A value that becomes a `pulumi.Output` before any component sees it."""
+
+    @property
+    def lone_keys(self) -> Keys:
+        """The path that it refers to, if it is one reference and no other text."""
+        return ()
 
 
 def is_pending(value: object) -> bool:

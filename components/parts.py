@@ -71,11 +71,3 @@ class Addon:
     """Whether the chart-of-charts gets its Applications."""
     create_release: bool = False
     """Whether Terraform owns its releases, in place of GitOps."""
-
-
-@dataclass(frozen=True)
-class Cloud:
-    """Everything that a cloud's section of stacks.yaml builds."""
-
-    cluster: Cluster
-    addons: Sequence[Addon] = ()

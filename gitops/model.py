@@ -16,6 +16,13 @@ Document = dict[str, Any]
 
 SCHEMA_VERSION = 1
 SECTIONS = ("cluster", "aws", "azure", "addons", "custom")
+IDENTITY_ANNOTATIONS = {
+    "roleArn": "eks.amazonaws.com/role-arn",
+    "clientId": "azure.workload.identity/client-id",
+}
+"""By an addon's fact, the annotation that gives its service account that identity."""
+NUMERIC_TEXTS = {("aws", "accountId"): "123456789012"}
+"""Facts that YAML takes for a number whatever their digits, each with a sample."""
 
 
 class Section(BaseModel):

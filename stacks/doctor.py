@@ -12,6 +12,7 @@ from bridge.errors import BridgeError
 from bridge.terraform.environment import executor_tool
 from bridge.toolchain import HELM, PULUMI, TOFU, Package, Tool
 from stacks.config import ClusterConfig, Config
+from stacks.engine import backend
 from stacks.engine.module_states import reach_module_states
 from stacks.engine.stack import PulumiStack
 from stacks.fleet.session import Session
@@ -102,15 +103,9 @@ def _cluster(session: Session, cluster: ClusterConfig) -> Iterator[Finding]:
         yield Finding("note", f"{name} sandbox", "not running", "`stacks up` starts it.")
         return
     stack = session.stack(cluster)
-    if cluster.aws:
-        fix = "Log in (`aws sso login`), or check aws.profile, aws.assumeRole and aws.accountId."
-        yield _attempt(f"{name} credentials", partial(_aws_identity, cluster, stack), fix)
-    if cluster.azure:
-        fix = "Log in (`az login`), or check azure.tenantId and azure.subscriptionId."
-        yield _attempt(f"{name} credentials", partial(_azure_identity, cluster, stack), fix)
-    fix = "Check that the bucket exists, and that these credentials may read and write it."
-    if stack.store.url.startswith("azblob://"):
-        fix = "Check that the container exists, and that this login is a Storage Blob Data Contributor on it."
+    if (account := cluster.platform.account).section:
+        yield _attempt(f"{name} credentials", partial(account.caller, stack.environ), account.login_advice)
+    fix = backend.access_advice(stack.store)
     state = _attempt(f"{name} state", partial(_state, stack), fix)
     yield state
     if state.level == "ok" and not stack.store.is_local:
@@ -134,29 +129,14 @@ def _secrets(stack: PulumiStack) -> str:
     return f"{stack.store.secrets_provider} encrypts"
 
 
-def _aws_identity(cluster: ClusterConfig, stack: PulumiStack) -> str:
-    from components.aws.identity import caller
-
-    assert cluster.aws is not None
-    return caller(cluster.aws, stack.environ)
-
-
-def _azure_identity(cluster: ClusterConfig, stack: PulumiStack) -> str:
-    from components.azure.identity import caller
-
-    assert cluster.azure is not None
-    return caller(cluster.azure, stack.environ)
-
-
 def _access(cluster: ClusterConfig, stack: PulumiStack) -> str:
     from bridge.kube.api import Api, Ref
     from bridge.kube.target import Target
-    from stacks.program.cluster import plain_connection
 
     published = stack.checkpoint().outputs.get("gitops")
     connection = Target.parse(published).cluster if published else None
     if connection is None and not cluster.sandbox:
-        connection = plain_connection(cluster, stack.project_dir)
+        connection = cluster.platform.configured_connection(stack.project_dir)
     if connection is None:
         return "not deployed yet"
     api = Api(connection, stack.environ, stack.project_dir)

@@ -11,13 +11,13 @@ from typing import Any
 import grpc
 from google.protobuf import any_pb2, empty_pb2
 from google.rpc import code_pb2, status_pb2
-from pulumi.runtime.proto import plugin_pb2, provider_pb2, provider_pb2_grpc
 
 from bridge.errors import BridgeError, Refused
 from bridge.gate import sealing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Stored
 from bridge.plugin.kinds import MODULE, kind_of, new_handler
+from bridge.plugin.protocol import plugin_pb2, provider_pb2, provider_pb2_grpc
 from bridge.plugin.wire import from_struct, to_struct
 from bridge.run import Event
 from bridge.values import Secret, reveal

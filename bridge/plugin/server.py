@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import grpc
-from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, provider_pb2_grpc
 
+from bridge.plugin.protocol import engine_pb2, engine_pb2_grpc, provider_pb2_grpc
 from bridge.plugin.provider import Listener, Provider
 from bridge.run import PROJECT_DIR_VARIABLE, Event, RunFolder, restored
 from bridge.toolchain import with_scripts_on_path

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import quote, urlsplit
@@ -106,7 +106,9 @@ def _remote(described: str, variables: frozenset[tuple[str, str]]) -> Driver:
         return _AzureContainer(Container(store.url, environ), prefix)
     role = store.assume_role
     bucket = s3.locate(store.url, store.region, environ)
-    return _S3Bucket(_s3(store.profile, bucket, role and (role.arn, role.external_id)), url.netloc, prefix)
+    return _S3Bucket(
+        s3.client(store.profile, bucket, role and (role.arn, role.external_id)), url.netloc, prefix
+    )
 
 
 @dataclass(frozen=True)
@@ -129,32 +131,6 @@ class _S3Bucket:
 
     def write(self, key: str, content: bytes) -> None:
         self.client.put_object(Bucket=self.name, Key=self.prefix + key, Body=content)
-
-
-@cache
-def _s3(profile: str | None, bucket: s3.Bucket, role: tuple[str, str | None] | None) -> Any:
-    from botocore import credentials  # Slow to import.
-    from botocore.config import Config
-    from botocore.exceptions import NoCredentialsError
-    from botocore.session import Session
-
-    session = Session(profile=profile)
-    session.set_config_variable("region", bucket.region)
-    config = Config(connect_timeout=10, retries={"mode": "standard"})
-    if bucket.endpoint:  # Not every other server knows S3's newer checksums.
-        config = config.merge(
-            Config(s3={"addressing_style": "path"}, request_checksum_calculation="when_required")
-        )
-    if role:
-        if (own := session.get_credentials()) is None:
-            raise NoCredentialsError()
-        extra = {"RoleSessionName": "stacks", **({"ExternalId": role[1]} if role[1] else {})}
-        fetcher = credentials.AssumeRoleCredentialFetcher(session.create_client, own, role[0], extra)
-        session = Session(profile=profile)
-        # Renewed as they end: a cluster's creation can outlast them.
-        session._credentials = credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, "role")
-    session.register_component("data_loader", s3.descriptions())
-    return session.create_client("s3", bucket.region, endpoint_url=bucket.endpoint, config=config)
 
 
 class _AzureContainer:

@@ -1,4 +1,7 @@
-"""Where a state bucket is. Tofu would ignore a profile's region, and Pulumi its endpoint."""
+"""Find a state bucket's region and endpoint, and make a client for it.
+
+We look these up ourselves, since tofu would ignore a profile's region, and Pulumi its endpoint.
+"""
 
 import json
 import threading
@@ -50,6 +53,32 @@ def locate(url: str, region: str | None, environ: Mapping[str, str]) -> Bucket:
     with _one_at_a_time:
         region = region or query.get("region") or _ask(parts.netloc, endpoint, profile.region or _ANY_REGION)
     return Bucket(region, endpoint)
+
+
+@cache
+def client(profile: str | None, bucket: Bucket, role: tuple[str, str | None] | None) -> Any:
+    from botocore import credentials  # Slow to import.
+    from botocore.config import Config
+    from botocore.exceptions import NoCredentialsError
+    from botocore.session import Session
+
+    session = Session(profile=profile)
+    session.set_config_variable("region", bucket.region)
+    config = Config(connect_timeout=10, retries={"mode": "standard"})
+    if bucket.endpoint:  # Not every other server knows S3's newer checksums.
+        config = config.merge(
+            Config(s3={"addressing_style": "path"}, request_checksum_calculation="when_required")
+        )
+    if role:
+        if (own := session.get_credentials()) is None:
+            raise NoCredentialsError()
+        extra = {"RoleSessionName": "stacks", **({"ExternalId": role[1]} if role[1] else {})}
+        fetcher = credentials.AssumeRoleCredentialFetcher(session.create_client, own, role[0], extra)
+        session = Session(profile=profile)
+        # Renewed as they end: a cluster's creation can outlast them.
+        session._credentials = credentials.DeferredRefreshableCredentials(fetcher.fetch_credentials, "role")
+    session.register_component("data_loader", descriptions())
+    return session.create_client("s3", bucket.region, endpoint_url=bucket.endpoint, config=config)
 
 
 @cache

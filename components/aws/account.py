@@ -14,7 +14,7 @@ from components.parts import Facts
 MODULES = Path(__file__).parent / "terraform"
 
 
-class AwsAccount:
+class AccountFacts:
     """A `components.parts.Cluster` for an entry that has AWS credentials, and makes no network or cluster."""
 
     connection = None

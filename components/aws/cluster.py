@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, cast
 
 import pulumi
-from pulumi.output import UNKNOWN
+from pulumi import UNKNOWN
 
 from bridge import Connection, TerraformModule
 from bridge.errors import Problem

@@ -1,4 +1,7 @@
-"""A cluster's credentials as command-line flags, and back. Stored state holds these, so they never change."""
+"""Sign in to AWS for our small commands, which take a cluster's credentials as flags.
+
+Stored state holds those command lines, so the flags never change.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,20 @@ import argparse
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import botocore.session
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, SSOError, TokenRetrievalError
+
+from bridge.errors import BridgeError
 
 if TYPE_CHECKING:
     from components.aws.settings import AwsSettings
+
+_ASK_AGAIN_AFTER = timedelta(minutes=5)
+"""botocore renews credentials that have less than twice this left."""
 
 
 def command(program: str, cluster: Any, region: Any, aws: AwsSettings) -> list[Any]:
@@ -72,6 +81,31 @@ class Target:
 def assume(sts: Any, arn: str, external_id: str | None, session_name: str = "stacks") -> dict[str, Any]:
     request = {"RoleArn": arn, "RoleSessionName": session_name, "ExternalId": external_id}
     return dict(sts.assume_role(**{key: value for key, value in request.items() if value})["Credentials"])
+
+
+def for_credential_process(
+    profile: str | None, region: str, arn: str | None, external_id: str | None
+) -> dict[str, Any]:
+    """The profile's credentials, or those of the role that it assumes, as a `credential_process` prints."""
+    try:
+        session = botocore.session.Session(profile=profile)
+        found = assume(session.create_client("sts", region), arn, external_id) if arn else _own_keys(session)
+    except (BotoCoreError, ClientError) as error:
+        advice = " Run `aws sso login`." * isinstance(error, SSOError | TokenRetrievalError)
+        raise BridgeError(f"{str(error).rstrip('.')}.{advice}") from None
+    return {**found, "Version": 1, "Expiration": found["Expiration"].isoformat()}
+
+
+def _own_keys(session: Any) -> dict[str, Any]:
+    if (credentials := session.get_credentials()) is None:
+        raise NoCredentialsError()
+    keys = credentials.get_frozen_credentials()
+    return {
+        "AccessKeyId": keys.access_key,
+        "SecretAccessKey": keys.secret_key,
+        "SessionToken": keys.token,
+        "Expiration": datetime.now(UTC) + _ASK_AGAIN_AFTER,
+    }
 
 
 def as_client_keys(credentials: Mapping[str, Any]) -> dict[str, str]:

@@ -16,23 +16,13 @@ from components.catalog.definition import AddonDefinition
 from components.catalog.selection import enabled_addons
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import PlaceholderError, Scope
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A name that only one resource may have, in its account or its region."""
-
-    kind: str
-    name: str
-    region: str | None
-    """None for a name that is unique across the account."""
-    path: Path
+from components.platform import UniqueName
 
 
 @dataclass
 class Findings:
     problems: list[Problem] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
+    names: list[UniqueName] = field(default_factory=list)
     fields: dict[str, set[str]] = field(default_factory=dict)
     """By addon, the keys that it will have in the handoff."""
 
@@ -51,15 +41,17 @@ def examine(
         return findings
     findings.problems += eks_problems(cluster_id, aws, aws.eks)
     here = ("aws", "eks")
-    findings.claims += [Claim("role", name, None, here) for name in role_names(cluster_id, aws.eks).values()]
+    findings.names += [
+        _unique(aws, "role", name, None, here) for name in role_names(cluster_id, aws.eks).values()
+    ]
     if aws.eks.is_new:
-        findings.claims.append(Claim("EKS cluster", eks_name(cluster_id, aws.eks), aws.region, here))
+        findings.names.append(_unique(aws, "EKS cluster", eks_name(cluster_id, aws.eks), aws.region, here))
     facts = sample_facts(cluster_id, aws, aws.eks)
     for addon in enabled_addons(addons, catalog, "aws"):
         try:
             planned = AwsAddon(addon, cluster_id, aws, addon.scope(facts))
             findings.problems += aws_addon_problems(planned)
-            findings.claims += _claims(planned)
+            findings.names += _names(aws, planned)
             findings.fields[addon.name] = {
                 *planned.scope["addon"],
                 *planned.outputs,
@@ -116,7 +108,15 @@ def _layout_problems(aws: AwsSettings) -> Iterator[Problem]:
         yield Problem(("aws", "network", "cidr"), message)
 
 
-def _claims(planned: AwsAddon) -> Iterator[Claim]:
+def _unique(aws: AwsSettings, kind: str, name: str, region: str | None, path: Path) -> UniqueName:
+    """With no `region`, the name is unique across the account."""
+    role = aws.assume_role
+    # Equal for two clusters that are sure to be in one account.
+    account = aws.account_id or (role.arn.split(":")[4] if role else ("profile", aws.profile))
+    return UniqueName(path, f'the {kind} name "{name}"', (account, region))
+
+
+def _names(aws: AwsSettings, planned: AwsAddon) -> Iterator[UniqueName]:
     variables, region = planned.variables, planned.aws.region
     queue = variables.get("queue", {})
     wanted: list[tuple[str, Any, str | None]] = [
@@ -128,4 +128,4 @@ def _claims(planned: AwsAddon) -> Iterator[Claim]:
     ]
     for kind, name, place in wanted:
         if isinstance(name, str):
-            yield Claim(kind, name, place, ("addons", planned.addon.name))
+            yield _unique(aws, kind, name, place, ("addons", planned.addon.name))

@@ -3,14 +3,32 @@
 It is a command because botocore takes its credentials from the environment of its process.
 """
 
+from __future__ import annotations
+
 import json
+import re
+import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from botocore.exceptions import ClientError
-
+from bridge.errors import BridgeError
+from bridge.terraform.s3 import profile_of
 from components.aws import credentials
 from components.aws.credentials import Target
+
+if TYPE_CHECKING:
+    from components.aws.settings import AwsSettings
+
+
+def reader(aws: AwsSettings, ssm: str | None, secret: str | None, environ: Mapping[str, str]) -> list[str]:
+    """The command line that runs this module."""
+    in_arn = re.match(r"arn:[^:]*:[^:]*:([^:]+):", ssm or secret or "")
+    region = (in_arn and in_arn[1]) or aws.region or profile_of("", environ).region
+    if region is None:
+        raise BridgeError("needs a region. Set `aws.region`, or AWS_REGION.")
+    _, *flags = credentials.command("", "", region, aws)
+    return [sys.executable, "-Pm", __name__, *flags, f"--ssm={ssm}" if ssm else f"--secret={secret}"]
 
 
 def _print(target: Target, ssm: str | None, secret: str | None) -> None:
@@ -27,7 +45,7 @@ def _parameters(client: Any, name: str) -> dict[str, Any] | None:
     try:
         one = client.get_parameter(Name=name.rstrip("/"), WithDecryption=True)["Parameter"]
         return _spread(one["Name"], _value(one))
-    except ClientError as error:
+    except client.exceptions.ClientError as error:
         # A policy for a path's parameters need not cover the path itself.
         refusal = None if error.response["Error"]["Code"] == "ParameterNotFound" else error
     pages = client.get_paginator("get_parameters_by_path").paginate(Path=name, WithDecryption=True)

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 
 from bridge.errors import Problem
+from bridge.values import Keys
 from components.azure.addon_scope import scope_of
 from components.azure.day2 import option_problems
 from components.azure.settings import AzureSettings
@@ -12,7 +13,7 @@ from components.catalog.selection import EnabledAddon
 from components.catalog.templates import PlaceholderError, Scope, fill
 
 
-def aro_addon_problems(
+def azure_addon_problems(
     enabled: Sequence[EnabledAddon], azure: AzureSettings, facts: Scope, skip: Container[object] = ()
 ) -> Iterator[Problem]:
     by_name = {addon.name: addon for addon in enabled}
@@ -24,6 +25,15 @@ def aro_addon_problems(
         yield from problems
         if not problems and not addon.is_builtin:
             yield from _definition_problems(addon, needs, enabled, azure, facts)
+
+
+def handed_over(enabled: Sequence[EnabledAddon], facts: Scope) -> dict[Keys, set[str]]:
+    """The keys that the handoff will have under `azure`, and under each packaged addon."""
+    keys: dict[Keys, set[str]] = {("azure",): set(facts["azure"])}
+    for addon in (each for each in enabled if each.is_builtin):
+        needs = addon.definition.azure or AzureNeeds()
+        keys["addons", addon.name] = {*addon.scope(facts)["addon"], *needs.facts, *addon.definition.handoff}
+    return keys
 
 
 def _identity_problems(addon: EnabledAddon, needs: AzureNeeds, facts: Scope) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 
 from bridge import TerraformModule
-from components.azure.addon_checks import aro_addon_problems
+from components.azure.addon_checks import azure_addon_problems
 from components.azure.addon_scope import PLATFORM_PROJECT, has_projects, scope_of
 from components.azure.cluster import AroCluster
 from components.azure.modules import MODULES, as_text, azurerm
@@ -39,7 +39,7 @@ class AroAddons(pulumi.ComponentResource):
         settings, definitions = parse(addons, catalog)
         refuse(name, addon_problems(settings, definitions, "azure"))
         enabled = enabled_addons(settings, definitions, "azure")
-        refuse(name, aro_addon_problems(enabled, cluster.azure, cluster.facts))
+        refuse(name, azure_addon_problems(enabled, cluster.azure, cluster.facts))
         super().__init__("gitops-bridge:azure:AroAddons", name, None, opts)
         self._name, self._cluster = name, cluster
         sources = ChartSources(chart_repo, chart_versions or {})

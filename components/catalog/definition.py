@@ -87,6 +87,11 @@ class AddonDefinition(Settings):
     aws: AwsNeeds | None = None
     azure: AzureNeeds | None = None
 
+    def values_on(self, cloud: CloudName | None) -> dict[str, Any]:
+        """The values that its chart gets on that cloud alone."""
+        needs = getattr(self, cloud) if cloud else None
+        return dict(needs.values) if needs else {}
+
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
         if not self.packaged and (self.repo is None or self.version is None):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pulumi
-from pulumi.output import UNKNOWN
+from pulumi import UNKNOWN
 
 from bridge.errors import Refused
 from bridge.kube.gate import stamped

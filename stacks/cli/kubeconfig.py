@@ -16,7 +16,7 @@ from stacks.cli.running import session_for
 @options.file
 @options.as_json
 def command(cluster: str, file: Path | None, as_json: bool) -> None:
-    """Print a kubeconfig. For EKS and ARO it holds no credential: a command gets one at each use."""
+    """Print a kubeconfig. It holds a credential only if the cluster has no command that gets one."""
     chosen = options.Selection((cluster,), file=file)
     with session_for(chosen) as session:
         connection = Target.parse(session.outputs(chosen.clusters[0])["gitops"]).cluster

@@ -75,10 +75,7 @@ def env(name: str | None, file: Path | None, as_json: bool) -> None:
     sandbox = Sandbox(config.dir)
     if sandbox.running:
         environment.install_clients(kubectl=bool(sandbox.clusters))
-    aws = next((cluster.aws for cluster in clusters if cluster.aws), None)
-    variables = sandbox.variables(aws.account_id if aws else None)
-    if aws and aws.region:
-        variables |= {"AWS_REGION": aws.region, "AWS_DEFAULT_REGION": aws.region}
+    variables = fleet.variables(sandbox, clusters)
     if as_json:
         click.echo(json.dumps(variables, indent=2))
         return

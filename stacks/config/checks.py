@@ -7,7 +7,10 @@ from bridge.values import Keys
 from gitops import path_problem
 from gitops.model import SECTIONS
 from stacks.config import graph
-from stacks.config.model import CLOUD_SECTIONS, ClusterConfig
+from stacks.config.gitops_checks import gitops_problems
+from stacks.config.model import ClusterConfig
+from stacks.config.platform_checks import platform_problems
+from stacks.config.platforms import ACCOUNT_SECTIONS, PLATFORM_SECTIONS
 from stacks.config.references import Reference
 
 Clusters = Mapping[str, ClusterConfig]
@@ -26,15 +29,13 @@ def fleet_problems(clusters: Clusters, declared: set[str]) -> Iterator[Problem]:
             yield Problem(("clusters", name, *problem.path), problem.message)
     if cycle := graph.cycle_in({name: graph.upstream_of(cluster) for name, cluster in clusters.items()}):
         yield Problem(("clusters", cycle[0]), f"these clusters need each other: {' -> '.join(cycle)}.")
+    yield from platform_problems(clusters)
+    yield from gitops_problems(clusters, declared)
 
 
 def _cluster_problems(cluster: ClusterConfig, clusters: Clusters, declared: set[str]) -> Iterator[Problem]:
-    if sum(getattr(cluster, section) is not None for section in CLOUD_SECTIONS) > 1:
-        yield Problem((), f"a cluster has at most one of {', '.join(CLOUD_SECTIONS)}.")
-    if cluster.kubernetes and not cluster.sandbox:
-        for key in ("kubeconfig", "context"):
-            if getattr(cluster.kubernetes, key) is None:
-                yield Problem(("kubernetes",), f"{key} is required: the ambient one is never used.")
+    if sum(getattr(cluster, section) is not None for section in PLATFORM_SECTIONS) > 1:
+        yield Problem((), f"a cluster has at most one of {', '.join(PLATFORM_SECTIONS)}.")
     for index, other in enumerate(cluster.depends_on):
         if other not in declared:
             yield Problem(("dependsOn", index), _no_such("cluster", other, declared))
@@ -50,9 +51,7 @@ def _cluster_problems(cluster: ClusterConfig, clusters: Clusters, declared: set[
 def _module_problems(cluster: ClusterConfig) -> Iterator[Problem]:
     modules, parts = cluster.enabled_modules, graph.parts_of(cluster)
     built_in = {*ALWAYS_BUILT_IN, *(name for name, addon in cluster.addons.items() if addon.enabled)}
-    built_in |= {"cluster"} if cluster.has_api and not cluster.kubernetes else set()
-    built_in |= {"network"} if cluster.aws and cluster.aws.network and cluster.aws.network.cidr else set()
-    built_in |= {"network", "connection", "acm"} if cluster.azure else set()
+    built_in |= cluster.platform.reserved_names
     for name, module in modules.items():
         if name in built_in:
             yield Problem(("modules", name), "a built-in part of the cluster has this name. Choose another.")
@@ -99,7 +98,7 @@ def _unresolvable(
 
 
 def _not_in_handoff(keys: list[str], cluster: ClusterConfig) -> str | None:
-    if keys[0] in ("aws", "azure") and getattr(cluster, keys[0]) is None:
+    if keys[0] in ACCOUNT_SECTIONS and getattr(cluster, keys[0]) is None:
         return f"the cluster {cluster.name} has no {keys[0]} section."
     addons = dict.fromkeys(name for name, addon in cluster.addons.items() if addon.enabled)
     # A catalog entry may hand over keys of its own, which are checked when they are read.

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bridge.values import Keys
-from stacks.config.model import CLOUD_SECTIONS, ClusterConfig
+from stacks.config.model import ClusterConfig
+from stacks.config.platforms import PLATFORM_SECTIONS
 from stacks.config.references import Reference, templates_in
 
 Graph = Mapping[str, set[str]]
@@ -33,8 +34,7 @@ def upstream_of(cluster: ClusterConfig) -> set[str]:
         for _, each in references_in(cluster)
         if each.keys[0] == "clusters" and each.keys[1:]
     }
-    acm = cluster.azure and cluster.azure.aro and cluster.azure.aro.acm
-    hubs = {hub for hub in (cluster.gitops.hub, acm and acm.hub) if hub and hub != cluster.name}
+    hubs = {cluster.hub_name or cluster.name, *cluster.platform.upstream} - {cluster.name}
     return named | set(cluster.depends_on) | hubs
 
 
@@ -97,7 +97,7 @@ def cycle_in(graph: Graph) -> list[str]:
 
 
 def _parts_at(keys: Keys, graph: Graph) -> set[str]:
-    if keys[0] in (CLOUD, *CLOUD_SECTIONS):
+    if keys[0] in (CLOUD, *PLATFORM_SECTIONS):
         return {CLOUD}
     if len(keys) == 1:
         return {part for part in graph if part.startswith(f"{keys[0]}.")}

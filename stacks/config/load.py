@@ -10,7 +10,7 @@ from typing import Any
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.terraform.store import StateStore
 from bridge.values import Keys
-from stacks.config import checks, explain, graph, paths, references
+from stacks.config import checks, explain, graph, paths, platforms, references
 from stacks.config.document import Node
 from stacks.config.errors import ConfigError, Mistake
 from stacks.config.layers import Layers
@@ -22,7 +22,7 @@ from stacks.config.references import Reference
 FILE_NAME = "stacks.yaml"
 EARLY_PATHS = (
     *(("cluster", key) for key in ("name", "id", "environment", "labels")),
-    *(("aws", key) for key in ("region", "accountId")),
+    *platforms.EARLY_PATHS,
 )
 """References that the file itself can answer, so that any key may use them."""
 
@@ -118,15 +118,13 @@ class _Loader:
         self._partial: list[PartialConfig] = []
 
     def load(self) -> Config:
-        from stacks.program import problems_in  # It needs the model that this package defines.
-
         layers = Layers(self._file, self._mistakes)
         own = merge(None, layers.rest, ProjectFile)
         settings = self._validate(ProjectFile, self._resolve(own, (), (), {}), own, ())
         merged = layers.clusters()
         clusters = {name: cluster for name, node in merged.items() if (cluster := self._cluster(name, node))}
         tree = Node({"clusters": Node(merged, own.place)}, own.place)
-        for problem in (*checks.fleet_problems(clusters, set(merged)), *problems_in(clusters, set(merged))):
+        for problem in checks.fleet_problems(clusters, set(merged)):
             if not any(each.may_cause(problem) for each in self._partial):
                 self._mistakes.append(_locate(tree, problem.path, problem))
         if self._mistakes or settings is None:

@@ -1,5 +1,6 @@
 """The keys of stacks.yaml."""
 
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -14,11 +15,12 @@ from components.catalog.definition import AddonDefinition
 from components.catalog.settings import AddonSettings
 from components.fields import Labels, LabelValue
 from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings
+from components.kubernetes.settings import KubernetesSettings
+from components.platform import Platform
 from gitops import limits
 from stacks.config.access import Access
+from stacks.config.platforms import PLATFORM_SECTIONS, platform_of
 from stacks.config.rollout import DriftPath, HealthCheck, Notification
-
-CLOUD_SECTIONS = ("aws", "azure", "kubernetes")
 
 
 def _readable(version: int) -> int:
@@ -174,17 +176,10 @@ class ModuleConfig(ModuleControls):
         return self
 
 
-class KubernetesSettings(Settings):
-    """Any existing cluster. The ambient kubectl context is never used."""
-
-    kubeconfig: str | None = None
-    """Required outside the sandbox."""
-    context: str | None = None
-    """Required outside the sandbox."""
-
-
 class ClusterConfig(Settings):
-    alternatives: ClassVar[tuple[frozenset[str], ...]] = tuple(frozenset({each}) for each in CLOUD_SECTIONS)
+    alternatives: ClassVar[tuple[frozenset[str], ...]] = tuple(
+        frozenset({each}) for each in PLATFORM_SECTIONS
+    )
 
     name: ClusterName = Field(default="", json_schema_extra={"readOnly": True})
     """Its key under `clusters`."""
@@ -248,17 +243,25 @@ class ClusterConfig(Settings):
         return {name: module for name, module in self.modules.items() if module.enabled}
 
     @property
-    def access_in_use(self) -> Access:
-        """A rehearsal must not dial the real cluster's proxy. Even one on loopback is a tunnel to it."""
-        return Access() if self.sandbox else self.access
+    def platform(self) -> Platform:
+        return platform_of(self)
 
     @property
     def has_api(self) -> bool:
-        """Whether there is a Kubernetes cluster, and not just a network or modules."""
-        return any(
-            each is not None
-            for each in (self.kubernetes, self.aws and self.aws.eks, self.azure and self.azure.aro)
-        )
+        return self.platform.has_api
+
+    @property
+    def hub_name(self) -> str | None:
+        """None for a hub, which may name itself so that `hub` can sit in `defaults`."""
+        return None if self.gitops.hub == self.name else self.gitops.hub
+
+    @property
+    def proxy_url(self) -> str | None:
+        """A rehearsal must not dial the real cluster's proxy. Even one on loopback is a tunnel to it."""
+        return None if self.sandbox else self.access.proxy_url
+
+    def ca_data(self, project_dir: Path) -> str | None:
+        return None if self.sandbox else self.access.ca_data(project_dir)
 
 
 class ProjectFile(Settings):

@@ -7,7 +7,8 @@ from typing import Any
 from bridge.errors import Problem
 from bridge.values import Keys
 from stacks.config import explain
-from stacks.config.model import CLOUD_SECTIONS, ClusterConfig
+from stacks.config.model import ClusterConfig
+from stacks.config.platforms import PLATFORM_SECTIONS
 
 _NO_SUCH_NAME = re.compile(r'no [a-z ]+ named "')
 
@@ -27,7 +28,7 @@ class PartialConfig:
         if _NO_SUCH_NAME.search(problem.message):
             return False  # A name that does not exist is wrong whatever else is.
         # Nearly every rule depends on the cloud's section; others depend on their own entry.
-        scopes = [() if keys[0] in (*CLOUD_SECTIONS, "sandbox") else keys[:2] for keys in self.dropped]
+        scopes = [() if keys[0] in (*PLATFORM_SECTIONS, "sandbox") else keys[:2] for keys in self.dropped]
         return any(tuple(inside[: len(scope)]) == scope[: len(inside)] for scope in scopes)
 
 

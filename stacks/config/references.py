@@ -37,6 +37,10 @@ class Template(Deferred):
     def lone(self) -> Reference | None:
         return self.parts[0] if len(self.parts) == 1 and isinstance(self.parts[0], Reference) else None
 
+    @property
+    def lone_keys(self) -> Keys:
+        return self.lone.keys if self.lone else ()
+
     def __str__(self) -> str:
         return "".join(map(str, self.parts))
 

@@ -4,13 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from gitops.model import IDENTITY_ANNOTATIONS
 from stacks.contract.findings import Fault
 from stacks.contract.view import ConsumerView
-
-IDENTITY_ANNOTATIONS = {
-    "roleArn": "eks.amazonaws.com/role-arn",
-    "clientId": "azure.workload.identity/client-id",
-}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The Automation API, on our way of starting the CLI and without the calls whose answers we do not use."""
+"""Pulumi's Automation API, made to start the CLI our way, and every other use of the SDK's insides."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -9,6 +9,7 @@ from typing import Any
 import pulumi
 from pulumi import automation
 from pulumi.automation._stack import StackInitMode
+from pulumi.runtime.stack import run_pulumi_func
 from semver import VersionInfo
 
 from bridge.toolchain import PULUMI, require
@@ -62,3 +63,14 @@ sys.unraisablehook = partial(_unless_from_an_abandoned_program, sys.unraisableho
 def open_stack(cli: Pulumi, name: str) -> automation.Stack:
     workspace = _Workspace(work_dir=str(cli.work_dir), pulumi_command=_Command(cli))
     return _Stack(name, workspace, StackInitMode.SELECT)
+
+
+async def run_to_its_end(program: Callable[[], None]) -> None:
+    """Run a program in this process, and wait for all that it registers."""
+    await run_pulumi_func(program)
+
+
+def exports() -> dict[str, Any]:
+    """What the running program has passed to `pulumi.export`."""
+    stack: Any = pulumi.runtime.get_root_resource()
+    return dict(stack.outputs)

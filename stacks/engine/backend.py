@@ -1,4 +1,4 @@
-"""The environment in which Pulumi reaches a stack's state."""
+"""How Pulumi must be set up to reach each kind of state store, and the key that encrypts its secrets."""
 
 import json
 import shlex
@@ -6,8 +6,10 @@ import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 from bridge import entra
+from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
 from bridge.run import for_pulumi_alone
 from bridge.terraform import s3
@@ -55,6 +57,36 @@ def pulumi_for(store: StateStore, project_dir: Path, base: Mapping[str, str], wo
     return Pulumi(for_pulumi_alone(environ, own), work_dir)
 
 
+def access_advice(store: StateStore) -> str:
+    if store.url.startswith("azblob://"):
+        return (
+            "Check that the container exists, and that this login is a Storage Blob Data Contributor on it."
+        )
+    return "Check that the bucket exists, and that these credentials may read and write it."
+
+
+def secrets_provider(store: StateStore, environ: Mapping[str, str]) -> str | None:
+    """As Pulumi must be given it. Its first AWS SDK knows no profile in a URL, and no configured endpoint."""
+    url = store.secrets_provider
+    if url not in (None, "default", "passphrase") and "://" not in str(url):
+        raise BridgeError(f'state.secretsProvider is "{url}". Give a URL, such as awskms://alias/state.')
+    if url is None or not url.startswith("awskms://"):
+        return url
+    query = dict(parse_qsl(urlsplit(url).query))
+    elsewhere = "endpoint" not in query and s3.profile_of(url, environ).endpoints["kms"]
+    if "awssdk" not in query and (elsewhere or "profile" in query):
+        return f"{url}{'&' if query else '?'}awssdk=v2"
+    return url
+
+
+def is_same_secrets_provider(one: str, other: str) -> bool:
+    def identity(url: str) -> object:
+        key, _, query = url.partition("?")
+        return key, {name: value for name, value in parse_qsl(query) if name != "awssdk"}
+
+    return identity(one) == identity(other)
+
+
 def _for_s3(store: StateStore, bucket: s3.Bucket, base: Mapping[str, str], work_dir: Path) -> Variables:
     """Pulumi has no setting for a role. A credential process outlasts a token's hour, unlike variables."""
     profile, role = s3.profile_of(store.url, base), store.assume_role
@@ -65,7 +97,7 @@ def _for_s3(store: StateStore, bucket: s3.Bucket, base: Mapping[str, str], work_
     signs_in = profile.settings.keys() & _SIGNS_IN and "AWS_ACCESS_KEY_ID" not in base
     if not (role or signs_in or store.profile):
         return for_kms
-    command = shlex.join([sys.executable, "-P", "-m", "stacks.engine.state_credentials"])
+    command = shlex.join([sys.executable, "-P", "-m", "components.aws.state_credentials"])
     config = work_dir / "aws-config"
     write_atomically(config, f"[profile stacks-state]\ncredential_process = {command}\n".encode())
     login = [store.profile, bucket.region, role and role.arn, role and role.external_id]

@@ -20,7 +20,7 @@ from bridge.plugin.fork_server import ForkServer
 from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder, restored
 from bridge.terraform.blobs import Blobs
 from bridge.terraform.store import STATE_DIR_VARIABLE, STORE_VARIABLE, StateStore
-from stacks.engine import backend, encryption, releases
+from stacks.engine import backend, passphrase, releases
 from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.command import Pulumi, PulumiError
 from stacks.engine.locks import CheckoutLock, Holder, Locked
@@ -199,7 +199,7 @@ class PulumiStack:
 
     @cached_property
     def _cli(self) -> Pulumi:
-        environ = encryption.with_passphrase(self.environ, self.store, self.project_dir)
+        environ = passphrase.with_passphrase(self.environ, self.store, self.project_dir)
         work_dir = self._workspace(self._home / "pulumi")
         return backend.pulumi_for(self.store, self.project_dir, environ, work_dir)
 
@@ -209,7 +209,7 @@ class PulumiStack:
 
     @cached_property
     def _secrets_provider(self) -> str | None:
-        return encryption.provider_of(self.store, self.environ)
+        return backend.secrets_provider(self.store, self.environ)
 
     def _listing(self) -> dict[str, dict[str, Any]]:
         only = ["--organization", self.store.organization] if self.store.organization else []
@@ -238,22 +238,22 @@ class PulumiStack:
         write_atomically(self._cli.work_dir / f"Pulumi.{self.name}.yaml", yaml.safe_dump(settings).encode())
 
     def _require_passphrase(self, checkpoint: Checkpoint) -> None:
-        if checkpoint.secrets_provider == "passphrase" and not encryption.has_passphrase(self._cli.environ):
+        if checkpoint.secrets_provider == "passphrase" and not passphrase.has_passphrase(self._cli.environ):
             then = " One `up` with it moves them to the `secretsProvider`." * bool(self._secrets_provider)
             raise BridgeError(
-                f"its secrets are encrypted with a passphrase. Set {encryption.PASSPHRASE}.{then}"
+                f"its secrets are encrypted with a passphrase. Set {passphrase.PASSPHRASE}.{then}"
             )
 
     def _provider_to_move_to(self, checkpoint: Checkpoint) -> str | None:
         recorded, wanted = checkpoint.secrets_provider, self._secrets_provider
         if recorded is None or wanted is None or wanted == "default":
             return None
-        return None if encryption.is_same(recorded, wanted) else wanted
+        return None if backend.is_same_secrets_provider(recorded, wanted) else wanted
 
     def _with_scratch_settings(self, folder: Path) -> Pulumi:
         work_dir = self._workspace(folder)
         write_atomically(folder / "passphrase", secrets.token_urlsafe().encode())
-        environ = encryption.using_passphrase_file(self._cli.environ, folder / "passphrase")
+        environ = passphrase.using_passphrase_file(self._cli.environ, folder / "passphrase")
         return replace(self._cli, environ=environ, work_dir=work_dir)
 
     def _scratch_backend(self, folder: Path, *flags: str) -> Pulumi:

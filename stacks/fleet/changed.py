@@ -116,7 +116,7 @@ def _computes_a_source(folder: Path, found: Interface) -> bool:
 def _pins(config: Config, cluster: ClusterConfig, lock: LockFile) -> object:
     own = {each.source for each in cluster.enabled_modules.values()}
     users = {each.source for other in config.clusters.values() for each in other.modules.values()}
-    built_in = lock.providers.keys() - users if cluster.aws or cluster.azure or cluster.has_api else set()
+    built_in = lock.providers.keys() - users if cluster.platform.account.section or cluster.has_api else set()
     charts = [name for name, addon in cluster.addons.items() if addon.enabled]
     charts += [f"gitops.{cluster.gitops.engine}"] * cluster.has_api
     return {each: lock.providers.get(each) for each in own | built_in}, list(map(lock.charts.get, charts))

@@ -14,9 +14,8 @@ from stacks import web
 from stacks.config import ClusterConfig
 from stacks.config.references import Reference, Template
 from stacks.config.rollout import Notification, Occasion
-from stacks.fleet.results import Outcome
+from stacks.fleet.results import Outcome, counted
 from stacks.fleet.session import Session
-from stacks.report.words import counted
 
 TIMEOUT = 10
 LISTED_IN_SLACK = 15

@@ -19,7 +19,7 @@ from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.engine.command import PulumiError
 from stacks.engine.strays import Survey
-from stacks.fleet import apps, cautions
+from stacks.fleet import apps
 from stacks.fleet.results import ClusterPlan, Outcome, Status
 from stacks.fleet.session import Session
 from stacks.program.context import ProgramContext, SandboxRepositories
@@ -59,14 +59,14 @@ class Operation:
             self._at_work.discard(event.module)
         if event.kind == "planned":
             self.plan.add(event)
-            for text in cautions.about(event.changes, self.cluster):
+            for text in self.cluster.platform.plan_warnings(event.changes):
                 self.warn(text)
         elif event.kind == "warning":
             self.warnings[event.in_full] = None
         elif event.kind == "drifted":
             self.drift.add(event)
         elif event.kind == "failed":
-            self.errors[event.module] = cautions.explained(event.module, event.text, self.cluster)
+            self.errors[event.module] = self.cluster.platform.explain(event.module, event.text)
         elif event.kind == "started" and event.text == "deleting":
             self.deleting.add(event.module)
         # While adopting, most resources are refused on purpose.
@@ -200,6 +200,7 @@ class Operation:
         """`upstream` has this run's outcomes, which in a preview lay planned values over stored ones."""
         import pulumi
 
+        from stacks.engine.automation import exports
         from stacks.program.cluster import configure, declare
 
         session, config, cluster = self.session, self.session.config, self.cluster
@@ -227,7 +228,7 @@ class Operation:
             except BridgeError as error:
                 self.errors[""] = str(error)
                 raise pulumi.RunError(str(error)) from None
-            for key, value in pulumi.runtime.get_root_resource().outputs.items():  # type: ignore[union-attr]
+            for key, value in exports().items():
                 self.planned_outputs[key] = None
                 pulumi.Output.from_input(value).apply(partial(self.planned_outputs.__setitem__, key))
 

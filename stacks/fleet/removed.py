@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from bridge.errors import BridgeError
 from bridge.terraform.store import StateStore
-from components.aws.settings import AwsSettings
 from stacks.config import ClusterConfig
+from stacks.config.platforms import settings_in
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
 
@@ -32,7 +32,7 @@ def _why_removed(session: Session, cluster: ClusterConfig) -> str:
 
 
 def find(session: Session) -> list[ClusterConfig]:
-    """Each as a cluster with no settings but where its state is: all else that a teardown needs is there."""
+    """Each has only its names and its store as settings: the state holds all else that a teardown needs."""
     if session.removed is None:
         session.removed = _look_for(session)
     return session.removed
@@ -96,13 +96,12 @@ def _described(session: Session, cluster: ClusterConfig) -> ClusterConfig | None
     except (BridgeError, OSError):
         return cluster
     handoff, where = (json.loads(checkpoint.outputs.get(key, "{}")) for key in ("handoff", "gitops"))
-    account = handoff.get("aws", {}).get("accountId")
     return cluster.model_copy(
         update={
             "name": handoff.get("cluster", {}).get("name", cluster.name),
             "environment": handoff.get("cluster", {}).get("environment"),
             "labels": handoff.get("cluster", {}).get("labels", {}),
-            "aws": AwsSettings.model_construct(account_id=account) if account else None,
+            **settings_in(handoff),
             "depends_on": [where["hub"]] if where.get("hub") else [],
         }
     )

@@ -1,12 +1,13 @@
 """What became of each cluster in a run."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Literal
 
-from bridge.changes import Approval, Attribute, Change
+from bridge.changes import Action, Approval, Attribute, Change
 from bridge.gate import sealing
 from bridge.run import Event
 from bridge.values import to_json
@@ -16,11 +17,12 @@ Status = Literal["unchanged", "changed", "pending", "drifted", "failed", "skippe
 HANDOFF = "handoff"
 """The module that publishes, and the address under which it reports the handoff's keys."""
 POLICIES = "policies"
+_ORDER: tuple[Action, ...] = ("create", "update", "replace", "delete", "import", "move", "forget")
 
 
 @dataclass
 class ClusterPlan:
-    """What the provider reported for one cluster."""
+    """The changes to a cluster's modules, as the plugin reported them. `Approval` derives from it."""
 
     cluster_id: str
     sandbox_address: str = ""
@@ -131,6 +133,18 @@ class Outcome:
             "changes": [each.model_dump(include={"module", "address", "action"}) for each in self.changes],
             **{key: value for key, value in optional.items() if value},
         }
+
+
+def counted(changes: Iterable[Change], *, done: bool = False) -> str:
+    """`3 to create, 1 to delete`, or `3 created, 1 deleted`."""
+    counts = Counter(each.action for each in changes)
+    return ", ".join(
+        f"{counts[each]} {_past(each) if done else f'to {each}'}" for each in _ORDER if counts[each]
+    )
+
+
+def _past(action: Action) -> str:
+    return "forgotten" if action == "forget" else f"{action.removesuffix('e')}ed"
 
 
 def change_as_json(change: Change) -> dict[str, Any]:

@@ -113,28 +113,17 @@ class Session:
             {**os.environ, **self._pool_variables, "STACKS_CLUSTER": cluster.name}
         )
         environ.pop(SANDBOX_VARIABLE, None)
-        store = self.config.state_of(cluster)
+        store, account = self.config.state_of(cluster), cluster.platform.account
         if cluster.sandbox:
             environ[SANDBOX_VARIABLE] = "1"
             store = StateStore(url=f"file://{self.sandbox.state_dir}")
             if self.sandbox.running:
-                environ = self.sandbox.environ(environ, cluster.aws.account_id if cluster.aws else None)
-        elif (cluster.aws or cluster.azure) and Path(environ.get("AWS_CONFIG_FILE", "")).is_relative_to(
-            self.sandbox.state_dir.parent
-        ):
+                environ = self.sandbox.environ(environ, account.sandbox.account_id)
+        elif account.section and self.sandbox.was_entered(environ):
             raise Refused(
                 "it is a real cluster, and this shell has `stacks sandbox env` loaded. Use another shell."
             )
-        if (
-            cluster.azure
-            and store.url.startswith("azblob://")
-            and (cluster.azure.client_id or environ.get("ARM_CLIENT_ID"))
-        ):
-            # The providers are given these as settings, which the state's backend does not see.
-            ids = {"ARM_TENANT_ID": cluster.azure.tenant_id, "ARM_CLIENT_ID": cluster.azure.client_id}
-            environ = environ | {
-                name: value for name, value in ids.items() if value and not environ.get(name)
-            }
+        environ = environ | account.store_variables(store.url, environ)
         return PulumiStack(
             self.config.project, cluster.id, self.config.dir, store, environ, self.home, self._forks
         )

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pulumi
-from pulumi.runtime.stack import run_pulumi_func
+
+from stacks.engine.automation import run_to_its_end
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ def dry_run(
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         pulumi.runtime.set_mocks(mocks or NothingExists(), project, stack, preview)
         results: list[pulumi.Output[T]] = []
-        await run_pulumi_func(lambda: results.append(program()))
+        await run_to_its_end(lambda: results.append(program()))
         return await results[0].future()
 
     # Pulumi keeps its settings in context variables, so each program gets a context of its own.

@@ -9,7 +9,7 @@ import pulumi
 from bridge.errors import BridgeError
 from bridge.run import RunOptions
 from gitops import HandoffError
-from gitops.model import SECTIONS, Document
+from gitops.model import IDENTITY_ANNOTATIONS, NUMERIC_TEXTS, SECTIONS, Document
 from gitops.paths import Keys, leaves, lookup
 from gitops.spec import HandoffSpec
 from gitops.unknown import UNKNOWN, is_unknown
@@ -18,13 +18,10 @@ from stacks.config.lockfile import LockFile
 from stacks.config.model import ModuleConfig
 from stacks.config.references import Template, substitute
 from stacks.contract.documents import dig
-from stacks.contract.trust import IDENTITY_ANNOTATIONS
 from stacks.engine.checkpoint import MODULE, Checkpoint
 from stacks.forecast.dry_run import NothingExists, dry_run
 from stacks.program.cluster import declare
 from stacks.program.context import ProgramContext, SandboxRepositories
-
-_ANY_ACCOUNT = "123456789012"
 
 
 def forecast(
@@ -82,7 +79,7 @@ def module_outputs(
 def _without_state(template: Template) -> Any:
     if any(each.keys[0] == "secretEnv" for each in template.references):
         return UNKNOWN
-    keys = template.lone.keys if template.lone else ()
+    keys = template.lone_keys
     if len(keys) == 3 and keys[0] == "addons" and keys[2] in IDENTITY_ANNOTATIONS:
         return _identity(str(keys[1]), str(keys[2]))
     return template
@@ -102,9 +99,9 @@ def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -
     }
     for addon, given in facts["addons"].items():
         given |= {key: _identity(addon, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
-    if is_unknown(facts.get("aws", {}).get("accountId")):
-        # Whatever its digits, YAML takes an account id for a number.
-        facts["aws"]["accountId"] = _ANY_ACCOUNT
+    for (section, key), sample in NUMERIC_TEXTS.items():
+        if is_unknown(facts.get(section, {}).get(key)):
+            facts[section][key] = sample
     releases = [
         replace(
             each, values=_filled(each.values, dig(recorded, "apps", each.name, "values"), (), frozenset())

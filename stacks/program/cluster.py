@@ -1,23 +1,22 @@
 """Declare a cluster's resources: its cloud, its modules, and the handoff that waits for them all."""
 
-from pathlib import Path
 from typing import Any
 
 import pulumi
 
 import bridge
 from bridge import Connection, TerraformModule
-from components.catalog import chart_addons
-from components.gitops import Handoff, PlainCluster
-from components.parts import Cloud
+from components.gitops import Handoff
+from components.platform import BuildContext, DeclaredCluster
 from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
 from stacks.config.references import templates_in
-from stacks.program import aws, azure, gitops
+from stacks.program import gitops
 from stacks.program.context import ProgramContext
 from stacks.program.providers import provider_settings
 from stacks.program.resolver import Resolver
 from stacks.program.vars_from import layer
+from stacks.sandbox import Sandbox
 
 SANDBOX_KUBECONFIG = ".stacks/sandbox/kubeconfig"
 
@@ -43,65 +42,52 @@ def declare(written: ClusterConfig, context: ProgramContext) -> Handoff:
     names = [part.removeprefix("modules.") for part in graph.in_order(parts) if part.startswith("modules.")]
     modules: dict[str, TerraformModule] = {}
 
-    def add_module(name: str, cloud: Cloud | None) -> None:
+    def add_module(name: str, declared: DeclaredCluster | None) -> None:
         providers = {key: cluster.providers[key] for key in graph.providers_for(name, written, parts)}
-        modules[name] = _module(
-            name, cluster, context, cloud, providers, _needs(name, cluster, cloud, modules)
-        )
+        needs = _needs(name, cluster, declared, modules)
+        modules[name] = _module(name, cluster, context, declared, providers, needs)
 
     for name in names:
         if f"modules.{name}" in before_cloud:
             add_module(name, None)
-    cloud = _cloud(cluster, context, list(modules.values()))
+    building = _build_context(cluster, context, dict(modules))
+    declared = cluster.platform.build(building)
     for name in names:
         if name not in modules:
-            add_module(name, cloud)
-    aws.warn_of_unlinked_makers(cluster, context, modules)
-    resolver.answer(cloud, modules, cluster.handoff)
+            add_module(name, declared)
+    cluster.platform.review_modules(modules, context.warn)
+    resolver.answer(declared, modules, cluster.handoff)
     if cluster.health_checks:
         targets = {name: check.http or check.tcp for name, check in cluster.health_checks.items()}
         pulumi.export("healthChecks", targets)
-    return gitops.publish(cluster, context, cloud, modules)
+    return gitops.publish(cluster, declared, list(modules.values()), context, building)
 
 
-def _cloud(cluster: ClusterConfig, context: ProgramContext, before: list[TerraformModule]) -> Cloud:
-    if cluster.aws:
-        return aws.build(cluster, context, before)
-    if cluster.azure:
-        return azure.build(cluster, context)
-    plain = PlainCluster(cluster.id, plain_connection(cluster, context.project_dir))
-    addons = chart_addons(
-        cluster.addons,
-        cluster_facts=plain.facts,
-        catalog=cluster.catalog,
+def _build_context(
+    cluster: ClusterConfig, context: ProgramContext, earlier: dict[str, TerraformModule]
+) -> BuildContext:
+    sandbox = Connection(kubeconfig=SANDBOX_KUBECONFIG, context=cluster.id)
+    return BuildContext(
+        project_dir=context.project_dir,
+        earlier_modules=earlier,
+        stack_output=context.stack_output,
         chart_repo=context.sandbox.chart_repo_url if context.sandbox else None,
         chart_versions=context.chart_versions,
-    )
-    return Cloud(plain, addons)
-
-
-def plain_connection(cluster: ClusterConfig, project_dir: Path) -> Connection | None:
-    if cluster.kubernetes is None:
-        return None
-    if cluster.sandbox:
-        return Connection(kubeconfig=SANDBOX_KUBECONFIG, context=cluster.id)
-    return Connection(
-        kubeconfig=cluster.kubernetes.kubeconfig,
-        context=cluster.kubernetes.context,
-        proxy_url=cluster.access_in_use.proxy_url,
-        ca_data=cluster.access_in_use.ca_data(project_dir),
+        sandbox_connection=sandbox if cluster.sandbox else None,
+        sandbox_ca_data=Sandbox(context.project_dir).ca_data if cluster.sandbox else None,
+        warn=context.warn,
     )
 
 
 def _needs(
-    name: str, cluster: ClusterConfig, cloud: Cloud | None, modules: dict[str, TerraformModule]
+    name: str, cluster: ClusterConfig, declared: DeclaredCluster | None, modules: dict[str, TerraformModule]
 ) -> list[pulumi.Resource]:
     named = {each.removeprefix("modules.") for each in cluster.modules[name].depends_on}
     needs: list[pulumi.Resource] = [module for other, module in modules.items() if other in named]
-    if cloud:
-        needs += cloud.cluster.resources
+    if declared:
+        needs += declared.cluster.resources
         needs += [
-            each for addon in cloud.addons if f"addons.{addon.name}" in named for each in addon.resources
+            each for addon in declared.addons if f"addons.{addon.name}" in named for each in addon.resources
         ]
     return needs
 
@@ -110,21 +96,19 @@ def _module(
     name: str,
     cluster: ClusterConfig,
     context: ProgramContext,
-    cloud: Cloud | None,
+    declared: DeclaredCluster | None,
     inherited: dict[str, Any],
     needs: list[pulumi.Resource],
 ) -> TerraformModule:
     module = cluster.modules[name]
     written = context.clusters[cluster.name].modules[name].vars
-    connection = cloud.cluster.connection if cloud else None
+    connection = declared.cluster.connection if declared else None
     return TerraformModule(
         name,
         source=module.source,
         version=module.version,
         vars=module.vars,
-        vars_from=[
-            layer(name, source, connection, cluster.aws, context, needs) for source in module.vars_from
-        ],
+        vars_from=[layer(name, source, connection, cluster, context, needs) for source in module.vars_from],
         providers=provider_settings(module, cluster, connection, inherited),
         imports=module.imports,
         hooks=module.hooks,

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pulumi
-from pulumi.output import UNKNOWN
+from pulumi import UNKNOWN
 
 from bridge import TerraformModule
 from bridge.errors import BridgeError, did_you_mean
 from bridge.terraform.spec import FROM_ENVIRONMENT
 from bridge.values import Keys, leaves
-from components.parts import Cloud
+from components.platform import DeclaredCluster
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig
 from stacks.config.references import Reference, Template, interpolate, substitute
@@ -45,12 +45,14 @@ class Resolver:
         resolved: ClusterConfig = substitute(cluster.model_copy(update=in_use), self._output)
         return resolved
 
-    def answer(self, cloud: Cloud, modules: Mapping[str, TerraformModule], custom: Mapping[str, Any]) -> None:
-        cluster, facts = self._cluster, cloud.cluster.facts
+    def answer(
+        self, declared: DeclaredCluster, modules: Mapping[str, TerraformModule], custom: Mapping[str, Any]
+    ) -> None:
+        cluster, facts = self._cluster, declared.cluster.facts
         handoff = {
             **facts,
             "cluster": {**facts["cluster"], "name": cluster.name, "environment": cluster.environment},
-            "addons": {addon.name: addon.facts for addon in cloud.addons},
+            "addons": {addon.name: addon.facts for addon in declared.addons},
             "custom": custom,
         }
         for reference, (_, keep) in self._promised.items():

@@ -1,18 +1,15 @@
 """Read `sops`, `ssm` and `secretsManager`."""
 
 import json
-import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 from bridge.errors import BridgeError
 from bridge.terraform.interface import parse_tfvars
-from bridge.terraform.s3 import profile_of
-from components.aws.settings import AwsSettings
-from stacks.config.model import SecretSource
+from stacks.config.model import ClusterConfig, SecretSource
+from stacks.config.platforms import secret_reader
 from stacks.program.context import ProgramContext
 
 
@@ -22,9 +19,9 @@ def describe(source: SecretSource) -> str:
     return f"the parameter {source.ssm}" if source.ssm else f"the secret {source.secrets_manager}"
 
 
-def read(source: SecretSource, aws: AwsSettings | None, context: ProgramContext) -> dict[str, Any] | None:
+def read(source: SecretSource, cluster: ClusterConfig, context: ProgramContext) -> dict[str, Any] | None:
     """None if it does not exist."""
-    values = _decrypted(source, context) if source.sops else _from_aws(source, aws or AwsSettings(), context)
+    values = _decrypted(source, context) if source.sops else _from_the_cloud(source, cluster, context)
     if values is not None and not isinstance(values, dict):
         raise BridgeError(f"{describe(source)} must hold a map.")
     return values
@@ -41,18 +38,12 @@ def _decrypted(source: SecretSource, context: ProgramContext) -> Any:
     return json.loads(_output([sops, "--decrypt", "--output-type", "json", str(file)], source, context))
 
 
-def _from_aws(source: SecretSource, aws: AwsSettings, context: ProgramContext) -> Any:
-    from components.aws.credentials import command  # Slow to import.
-
-    in_arn = re.match(r"arn:[^:]*:[^:]*:([^:]+):", source.ssm or source.secrets_manager or "")
-    region = (in_arn and in_arn[1]) or aws.region or profile_of("", context.environ).region
-    if region is None:
-        raise BridgeError(f"{describe(source)} needs a region. Set `aws.region`, or AWS_REGION.")
-    _, *flags = command("", "", region, aws)
-    named = f"--ssm={source.ssm}" if source.ssm else f"--secret={source.secrets_manager}"
-    return json.loads(
-        _output([sys.executable, "-Pm", "components.aws.stored_secrets", *flags, named], source, context)
-    )
+def _from_the_cloud(source: SecretSource, cluster: ClusterConfig, context: ProgramContext) -> Any:
+    try:
+        command = secret_reader(cluster, source, context.environ)
+    except BridgeError as error:
+        raise BridgeError(f"{describe(source)} {error}") from None
+    return json.loads(_output(command, source, context))
 
 
 def _output(command: list[str], source: SecretSource, context: ProgramContext) -> str:

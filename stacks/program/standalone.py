@@ -61,8 +61,7 @@ def _declare(config: Config) -> None:
 
 def _check_environment(config: Config, cluster: ClusterConfig) -> None:
     """Plain `pulumi` runs with the shell's credentials and backend, which must be the cluster's."""
-    sandbox = Sandbox(config.dir)
-    in_sandbox = sandbox.running and os.environ.get("AWS_ENDPOINT_URL") == sandbox.aws_url
+    in_sandbox = Sandbox(config.dir).is_entered(os.environ)
     if cluster.sandbox and not in_sandbox:
         raise BridgeError(f'{cluster.name} is a sandbox cluster. First run: eval "$(stacks sandbox env)"')
     if in_sandbox and not cluster.sandbox:
@@ -83,7 +82,7 @@ def _refuse_lost_states(config: Config, cluster: ClusterConfig, lock: LockFile) 
     if cluster.sandbox or cluster.id not in lock.clusters or run_options(os.environ).accept_lost_state:
         return
     store = Blobs(config.state_of(cluster), config.dir, os.environ)
-    if (in_store or (cluster.has_api and not cluster.kubernetes)) and not store.keys(
+    if (in_store or "cluster" in cluster.platform.modules) and not store.keys(
         f"terraform/{config.project}/{cluster.id}"
     ):
         raise BridgeError(

@@ -9,10 +9,9 @@ import pulumi
 from bridge import Connection
 from bridge.errors import BridgeError, did_you_mean
 from bridge.kube.objects import read_data
-from components.aws.settings import AwsSettings
 from gitops import HandoffError, limits
 from stacks.config import vars_file
-from stacks.config.model import SecretConfig, SecretSource, VarsSource
+from stacks.config.model import ClusterConfig, SecretConfig, SecretSource, VarsSource
 from stacks.program import secret_stores
 from stacks.program.context import ProgramContext
 
@@ -21,7 +20,7 @@ def layer(
     module: str,
     source: VarsSource,
     connection: Connection | None,
-    aws: AwsSettings | None,
+    cluster: ClusterConfig,
     context: ProgramContext,
     after: Sequence[pulumi.Resource],
 ) -> pulumi.Input[Mapping[str, Any]]:
@@ -32,15 +31,15 @@ def layer(
         assert connection is not None
         values = _from_object(module, source, connection, context, after)
     else:
-        values = _from_store(f"{module}: varsFrom", source, aws, context)
+        values = _from_store(f"{module}: varsFrom", source, cluster, context)
     return pulumi.Output.secret(values) if source.is_sensitive else values
 
 
-def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, context: ProgramContext) -> SecretConfig:
+def filled(name: str, secret: SecretConfig, cluster: ClusterConfig, context: ProgramContext) -> SecretConfig:
     """With what its `dataFrom` holds."""
     data, at = {}, f"secrets.{name}.dataFrom"
     for source in secret.data_from:
-        for key, value in _from_store(at, source, aws, context).items():
+        for key, value in _from_store(at, source, cluster, context).items():
             try:
                 data[limits.data_key(key)] = pulumi.Output.secret(value)
             except HandoffError as error:
@@ -49,10 +48,10 @@ def filled(name: str, secret: SecretConfig, aws: AwsSettings | None, context: Pr
 
 
 def _from_store(
-    at: str, source: SecretSource, aws: AwsSettings | None, context: ProgramContext
+    at: str, source: SecretSource, cluster: ClusterConfig, context: ProgramContext
 ) -> dict[str, Any]:
     try:
-        data = secret_stores.read(source, aws, context)
+        data = secret_stores.read(source, cluster, context)
     except BridgeError as error:
         raise BridgeError(f"{at}: {error}") from None
     return _chosen(at, source, data, secret_stores.describe(source))

@@ -10,12 +10,11 @@ from components.catalog.definition import AddonDefinition
 from components.catalog.selection import enabled_addons
 from components.catalog.templates import PLACEHOLDER
 from gitops import paths
-from gitops.model import SECTIONS
+from gitops.model import IDENTITY_ANNOTATIONS, SECTIONS
 from gitops.spec import HandoffSpec, Release
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
-from stacks.contract.trust import IDENTITY_ANNOTATIONS
 from stacks.forecast.handoff import forecast
 
 _OF_THE_NETWORK = re.compile(r"vpcId|vnetId|\w+SubnetIds?")
@@ -85,20 +84,14 @@ def _origins(cluster: ClusterConfig, keys: Keys) -> list[End]:
         used = (each for at, each in graph.references_in(cluster.handoff) if _overlap(at, keys[1:]))
         return sorted({end for each in used for end in _origins(cluster, each.keys)})
     if keys[0] == "addons":
-        return [End("module", str(each)) for each in keys[1:2] if cluster.aws or cluster.azure]
-    clouds = _cloud_modules(cluster) if keys[0] != "secretEnv" else []
+        return [End("module", str(each)) for each in keys[1:2] if cluster.platform.account.section]
+    clouds = cluster.platform.modules if keys[0] != "secretEnv" else []
     of_network = _OF_THE_NETWORK.fullmatch(str(keys[-1]))
     return [End("module", each) for each in (clouds[:1] if of_network else clouds[-1:])]
 
 
-def _cloud_modules(cluster: ClusterConfig) -> list[str]:
-    network = cluster.azure or (cluster.aws and cluster.aws.network and cluster.aws.network.cidr)
-    made = ["network"] * bool(network) + ["cluster"] * (cluster.has_api and not cluster.kubernetes)
-    return made or ["account"] * bool(cluster.aws and not cluster.aws.account_id)
-
-
 def _modules(cluster: ClusterConfig, wires: list[Wire]) -> dict[str, list[End]]:
-    clouds = [End("module", each) for each in _cloud_modules(cluster)]
+    clouds = [End("module", each) for each in cluster.platform.modules]
     modules = {each.name: clouds[:at] for at, each in enumerate(clouds)}
     for end in (end for wire in wires for end in wire.sources if end.kind == "module"):
         modules.setdefault(end.name, clouds[-1:])
@@ -143,8 +136,8 @@ def _values(
     for at, _ in leaves(release.values):
         if at[-1:] and at[-1] in _IDENTITY_KEYS:
             yield at, ("addons", addon, _IDENTITY_KEYS[str(at[-1])])
-    needs = definition.aws if cluster.aws else definition.azure if cluster.azure else None
-    templates = [companion.values] if companion else [definition.values, needs.values if needs else {}]
+    on_cloud = definition.values_on(cluster.platform.cloud)
+    templates = [companion.values] if companion else [definition.values, on_cloud]
     overridden = [at for at, _ in leaves(written) if not companion]
     for at, text in (each for template in templates for each in leaves(template)):
         if not any(_overlap(at, each) for each in overridden):

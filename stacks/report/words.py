@@ -3,12 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
-from bridge.changes import SENSITIVE, Action, Attribute, Change
+from bridge.changes import SENSITIVE, Action, Attribute
 from gitops.unknown import UNKNOWN
-from stacks.fleet.results import FleetResult, Outcome
+from stacks.fleet.results import FleetResult, Outcome, counted
 
 SYMBOLS: dict[Action, str] = {
     "create": "+",
@@ -21,14 +20,6 @@ SYMBOLS: dict[Action, str] = {
 }
 LONGEST_VALUE = 200
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-
-
-def counted(changes: Iterable[Change], *, done: bool = False) -> str:
-    """`3 to create, 1 to delete`, or `3 created, 1 deleted`."""
-    counts = Counter(each.action for each in changes)
-    return ", ".join(
-        f"{counts[each]} {_past(each) if done else f'to {each}'}" for each in SYMBOLS if counts[each]
-    )
 
 
 def tally(outcome: Outcome) -> str:
@@ -77,7 +68,3 @@ def value(given: Any) -> str:
 def one_line(text: str) -> str:
     """Users' text can then neither start a line of its own, nor move a terminal's cursor."""
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def _past(action: Action) -> str:
-    return "forgotten" if action == "forget" else f"{action.removesuffix('e')}ed"

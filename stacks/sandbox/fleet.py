@@ -51,11 +51,9 @@ def start(
         charts=dict(pair for cluster in with_api for pair in folders(project_dir, cluster)),
         stand_ins=dict.fromkeys(chart for cluster in with_api for chart in stand_ins(cluster, locked)),
         profiles=_profiles(sandboxed),
-        azure=any(cluster.azure for cluster in sandboxed),
+        azure=any("azure" in each.platform.account.sandbox.services for each in sandboxed),
         # Only the module knows what it will call its cluster.
-        any_eks_cluster=any(
-            is_pending(each.aws and each.aws.eks and each.aws.eks.existing) for each in with_api
-        ),
+        any_eks_cluster=any(is_pending(each.platform.name_in_cloud) for each in with_api),
         progress=progress,
     )
     if fresh and with_api:
@@ -63,12 +61,18 @@ def start(
     return sandbox
 
 
+def variables(sandbox: Sandbox, clusters: Iterable[ClusterConfig]) -> dict[str, str]:
+    """For a user's shell, with the account and the region of the first cluster on AWS."""
+    aws = next((each.aws for each in clusters if each.aws), None)
+    region = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), aws.region) if aws and aws.region else {}
+    return sandbox.variables(aws.account_id if aws else None) | region
+
+
 def packages(clusters: Iterable[ClusterConfig]) -> Iterator[Package]:
     """What the sandbox clusters among these are sure to need."""
-    providers = set()
+    providers: set[str] = set()
     for cluster in (each for each in clusters if each.sandbox):
-        providers |= {"aws"} if cluster.aws else set()
-        providers |= {"azurerm", "azuread", "external"} if cluster.azure else set()
+        providers |= set(cluster.platform.account.sandbox.providers)
         providers |= {"helm"} if cluster.has_api else set()
     if "helm" in providers:
         yield from CLUSTER_PACKAGES
@@ -146,13 +150,12 @@ def _profiles(clusters: list[ClusterConfig]) -> dict[str, str | None]:
         for key, settings in providers.items()
         if key.partition(".")[0] == "aws" and isinstance(settings.get("profile"), str)
     ]
-    own = {aws.profile: aws.account_id for cluster in clusters if (aws := cluster.aws) and aws.profile}
+    accounts = (cluster.platform.account.sandbox for cluster in clusters)
+    own = {each.profile: each.account_id for each in accounts if each.profile}
     return dict.fromkeys(of_providers) | own
 
 
 def api_server_name(cluster: ClusterConfig) -> str:
-    """The stand-ins for EKS and ARO find the API server by the cluster's name in the cloud."""
-    eks, aro = cluster.aws and cluster.aws.eks, cluster.azure and cluster.azure.aro
-    managed = eks or aro
-    name = managed and (managed.existing or managed.name)
+    """A cloud's stand-in finds the API server by the cluster's name in that cloud."""
+    name = cluster.platform.name_in_cloud
     return name if isinstance(name, str) else cluster.id

@@ -13,7 +13,7 @@ from stacks.sandbox import control, environment, git, linux, services
 from stacks.sandbox.azure import environment as azure_environment
 from stacks.sandbox.azure.openshift import OPENSHIFT
 from stacks.sandbox.home import Home, SandboxError, remove_tree
-from stacks.sandbox.kubernetes import write_kubeconfig
+from stacks.sandbox.kubernetes import ca_data, write_kubeconfig
 from stacks.sandbox.stand_ins import StandIn, publish
 
 Progress = Callable[[str], None]
@@ -35,6 +35,11 @@ class Sandbox:
     @property
     def kubeconfig(self) -> Path:
         return self._home.kubeconfig
+
+    @property
+    def ca_data(self) -> str | None:
+        """The CA of its API servers, as PEM in base64. None until it has started."""
+        return ca_data(self._home) if self._home.ca_file.exists() else None
 
     @property
     def clusters(self) -> list[str]:
@@ -61,6 +66,14 @@ class Sandbox:
         """`base` with the sandbox's credentials and endpoints in place of the user's."""
         kept = {name: value for name, value in base.items() if not environment.is_users_own(name)}
         return kept | environment.variables(self._live(), account, base.get("PATH", os.defpath))
+
+    def is_entered(self, environ: Mapping[str, str]) -> bool:
+        """Whether a shell with these variables reaches the sandbox that runs now."""
+        return self.running and environ.get("AWS_ENDPOINT_URL") == self.aws_url
+
+    def was_entered(self, environ: Mapping[str, str]) -> bool:
+        """Whether the shell has `stacks sandbox env` loaded, even if the sandbox has stopped since."""
+        return Path(environ.get("AWS_CONFIG_FILE", "")).is_relative_to(self._home.root)
 
     def up(
         self,

@@ -220,7 +220,7 @@ def test_only_ranges_that_must_be_routed_to_each_other_may_not_overlap(mistakes)
 
 
 def test_preflight_does_not_load_pulumi():
-    script = "import sys, stacks.config, stacks.program.aws; print('pulumi' in sys.modules)"
+    script = "import sys, stacks.config; print('pulumi' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 

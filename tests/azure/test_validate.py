@@ -178,8 +178,8 @@ def test_two_clusters_cannot_both_own_a_group_a_subnet_or_the_services_role(mist
     said = "\n".join(
         mistakes(a=azure(resourceGroup=group, network=SUBNETS), b=azure(resourceGroup=group, network=other))
     )
-    assert "a has the new resource group one too" in said
-    assert f"a has the subnet {SUBNETS['workerSubnetId']} too" in said
+    assert "the new resource group one is taken by a.azure.resourceGroup" in said
+    assert f"the subnet {SUBNETS['workerSubnetId']} is taken by a.azure.network" in said
     assert "set grantResourceProvider: false" in said
 
 
@@ -211,7 +211,7 @@ def test_derived_names_never_change():
     assert names.domain("prod", zoned, zoned.aro) == "prod.example.com"
 
 
-@pytest.mark.parametrize("module", ["stacks.program.azure", "components.azure.command.main"])
+@pytest.mark.parametrize("module", ["stacks.config", "components.azure.command.main"])
 def test_validation_and_the_token_command_do_without_pulumi(module):
     subprocess.run(
         [sys.executable, "-c", f"import sys, {module}; assert 'pulumi' not in sys.modules"], check=True

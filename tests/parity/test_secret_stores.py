@@ -11,6 +11,7 @@ import pytest
 from bridge.errors import BridgeError
 from bridge.run import RunOptions
 from bridge.toolchain import Package, install
+from stacks.config import ClusterConfig
 from stacks.config.model import SecretSource
 from stacks.program import secret_stores
 from stacks.program.context import ProgramContext
@@ -40,7 +41,7 @@ def encrypt(project, emulator):
 
 def read(project, **source):
     context = ProgramContext("test", project.path, {}, lambda *_: None, RunOptions(), project.environ)
-    return secret_stores.read(SecretSource(**source), None, context)
+    return secret_stores.read(SecretSource(**source), ClusterConfig(), context)
 
 
 def test_sops_gives_the_same_for_each_format(project, encrypt):

@@ -1,15 +1,13 @@
-"""What encrypts a stack's secrets: a passphrase, or the `secretsProvider` of its store."""
+"""The passphrase that encrypts a stack's secrets, where its store names no `secretsProvider`."""
 
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 from filelock import FileLock
 
 from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
-from bridge.terraform import s3
 from bridge.terraform.store import StateStore
 
 PASSPHRASE, PASSPHRASE_FILE = "PULUMI_CONFIG_PASSPHRASE", "PULUMI_CONFIG_PASSPHRASE_FILE"
@@ -45,25 +43,3 @@ def with_passphrase(environ: Mapping[str, str], store: StateStore, project_dir: 
 def using_passphrase_file(environ: Mapping[str, str], file: Path) -> dict[str, str]:
     kept = {name: value for name, value in environ.items() if name != PASSPHRASE}
     return kept | {PASSPHRASE_FILE: str(file)}
-
-
-def provider_of(store: StateStore, environ: Mapping[str, str]) -> str | None:
-    """As Pulumi must be given it. Its first AWS SDK knows no profile in a URL, and no configured endpoint."""
-    url = store.secrets_provider
-    if url not in (None, "default", "passphrase") and "://" not in str(url):
-        raise BridgeError(f'state.secretsProvider is "{url}". Give a URL, such as awskms://alias/state.')
-    if url is None or not url.startswith("awskms://"):
-        return url
-    query = dict(parse_qsl(urlsplit(url).query))
-    elsewhere = "endpoint" not in query and s3.profile_of(url, environ).endpoints["kms"]
-    if "awssdk" not in query and (elsewhere or "profile" in query):
-        return f"{url}{'&' if query else '?'}awssdk=v2"
-    return url
-
-
-def is_same(one: str, other: str) -> bool:
-    def identity(url: str) -> object:
-        key, _, query = url.partition("?")
-        return key, {name: value for name, value in parse_qsl(query) if name != "awssdk"}
-
-    return identity(one) == identity(other)

@@ -1,0 +1,256 @@
+"""The `aws:` section of stacks.yaml, as a `CloudAccount` and a `Platform`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from ipaddress import IPv4Network
+from typing import TYPE_CHECKING, Any
+
+from bridge.errors import Problem
+from bridge.settings import Deferred
+from bridge.values import Keys
+from components.aws.preflight import Findings, examine
+from components.aws.settings import AwsSettings, EksSettings, NetworkSettings
+from components.platform import (
+    BuildContext,
+    CloudAccount,
+    ClusterEntry,
+    DeclaredCluster,
+    Platform,
+    SandboxNeeds,
+    UniqueName,
+)
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from bridge import TerraformModule
+    from bridge.changes import Change
+    from bridge.terraform.outline import Outline
+    from components.gitops import GitOpsSettings, Hub
+    from components.gitops.handoff import Bootstrap
+    from components.parts import Cluster
+
+_OWN_LOGIN = {"profile", "assume_role", "assume_role_with_web_identity", "access_key"}
+_PUBLIC_ACCESS = "vpc_config[0].endpoint_public_access"
+_USE_THE_OUTPUT = "set aws.eks.existing to its output, such as ${{ modules.eks.cluster_name }}"
+
+
+def platform(entry: ClusterEntry, aws: AwsSettings) -> Platform:
+    return EksPlatform(entry, aws, aws.eks) if aws.eks else AwsPlatform(entry, aws)
+
+
+class AwsAccount(CloudAccount):
+    section = "aws"
+    login_advice = "Log in (`aws sso login`), or check aws.profile, aws.assumeRole and aws.accountId."
+
+    def __init__(self, aws: AwsSettings) -> None:
+        self._aws = aws
+
+    @property
+    def sandbox(self) -> SandboxNeeds:
+        aws = self._aws
+        return SandboxNeeds(("aws",), account_id=aws.account_id, region=aws.region, profile=aws.profile)
+
+    def caller(self, environ: Mapping[str, str]) -> str:
+        from components.aws.identity import caller  # Slow to import.
+
+        return caller(self._aws, environ)
+
+    def providers(self) -> dict[str, dict[str, Any]]:
+        return {"aws": self._aws.provider()}
+
+    def root_providers(self) -> dict[str, dict[str, Any]]:
+        return {"aws": {"allowed_account_ids": [self._aws.account_id]}} if self._aws.account_id else {}
+
+    def for_alias(self, implied: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+        """An alias with credentials of its own is how a module reaches another account."""
+        return {
+            key: each for key, each in implied.items() if key == "region" or not given.keys() & _OWN_LOGIN
+        }
+
+
+class AwsPlatform(Platform):
+    """An entry with no `eks`: credentials for its modules, and perhaps a network for others to share."""
+
+    def __init__(self, entry: ClusterEntry, aws: AwsSettings) -> None:
+        super().__init__(entry)
+        self.aws, self.account = aws, AwsAccount(aws)
+        self.network = aws.network or NetworkSettings()
+
+    @property
+    def modules(self) -> list[str]:
+        return ["network"] if self.network.cidr else [] if self.aws.account_id else ["account"]
+
+    def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
+        return [*self._findings.problems, *super().problems(fleet), *self._region_problems(fleet)]
+
+    def unique_names(self) -> Iterable[UniqueName]:
+        return self._findings.names
+
+    def build(self, context: BuildContext) -> DeclaredCluster:
+        from components.aws import AwsNetwork
+        from components.aws.account import AccountFacts
+
+        name, aws = self.entry.id, self.aws
+        return DeclaredCluster(AwsNetwork(name, aws=aws) if self.network.cidr else AccountFacts(name, aws))
+
+    def network_maker(self, fleet: Mapping[str, Platform]) -> AwsPlatform:
+        """The entry whose VPC this one refers to, or else this one."""
+        vpc_id: object = self.network.vpc_id
+        keys = vpc_id.lone_keys if isinstance(vpc_id, Deferred) else ()
+        is_shared = [*keys[:1], *keys[2:]] == ["clusters", "aws", "vpcId"]
+        maker = fleet.get(str(keys[1])) if is_shared else None
+        return maker if isinstance(maker, AwsPlatform) else self
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return examine(self.entry.id, self.aws, self.sort_addons()[1], self.entry.catalog)
+
+    def _region_problems(self, fleet: Mapping[str, Platform]) -> Iterator[Problem]:
+        maker = self.network_maker(fleet)
+        if maker.aws.region != self.aws.region:
+            yield Problem(("aws", "region"), f"the network of {maker.entry.name} is in {maker.aws.region}.")
+
+
+class EksPlatform(AwsPlatform):
+    has_api = True
+    cloud = "aws"
+
+    def __init__(self, entry: ClusterEntry, aws: AwsSettings, eks: EksSettings) -> None:
+        super().__init__(entry, aws)
+        self.eks = eks
+
+    @property
+    def modules(self) -> list[str]:
+        return ["network", "cluster"] if self.network.cidr else ["cluster"]
+
+    @property
+    def name_in_cloud(self) -> Any:
+        return self.eks.existing or self.eks.name or self.entry.id
+
+    def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
+        own = [*self._findings.problems, *self.sort_addons()[0]]
+        return [*own, *self._overlaps(fleet), *self._region_problems(fleet)]
+
+    def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
+        return {("addons", name): keys for name, keys in self._findings.fields.items()}
+
+    def build(self, context: BuildContext) -> DeclaredCluster:
+        import pulumi
+
+        from components.aws import AwsNetwork, EksAddons, EksCluster
+
+        name, earlier = self.entry.id, list(context.earlier_modules.values())
+        network = AwsNetwork(name, aws=self.aws) if self.network.cidr else self.network
+        cluster = EksCluster(
+            name,
+            vpc_id=network.vpc_id,
+            subnet_ids=network.private_subnet_ids,
+            public_subnet_ids=network.public_subnet_ids,
+            aws=self.aws,
+            proxy_url=self.entry.proxy_url,
+            ca_data=self.entry.ca_data(context.project_dir),
+            opts=None if self.eks.is_new else pulumi.ResourceOptions(depends_on=earlier),
+        )
+        addons = EksAddons(name, cluster=cluster, **self.addon_arguments(context))
+        for each in addons._warnings:
+            each.apply(lambda texts: list(map(context.warn, texts)))
+        return DeclaredCluster(cluster, list(addons))
+
+    def review_modules(self, modules: Mapping[str, TerraformModule], warn: Callable[[str], None]) -> None:
+        """A cluster that is `existing` by name counts as someone else's, even if a module here makes it."""
+
+        def look(name: str, outline: Outline) -> None:
+            if "aws_eks_cluster" in outline.types:
+                warn(
+                    f"if the module {name} makes {self.eks.existing}, {_USE_THE_OUTPUT}. Until then the "
+                    "handoff does not follow it, and `destroy` does not wait for its load balancers."
+                )
+
+        for name, module in modules.items() if isinstance(self.eks.existing, str) else ():
+            module._outline.apply(partial(look, name))
+
+    def bootstrap(
+        self, cluster: Cluster, gitops: GitOpsSettings, spokes: Sequence[Platform]
+    ) -> tuple[Bootstrap, Sequence[pulumi.Resource]]:
+        """A hub's Argo CD gets an IAM role, if it has spokes that IAM can let it into."""
+        if not any(isinstance(each, EksPlatform) for each in spokes):
+            return super().bootstrap(cluster, gitops, spokes)
+        import pulumi
+
+        from components.aws import EksCluster, HubIdentity
+        from components.gitops import GitOpsBootstrap
+        from components.gitops.engines import ARGO_SERVICE_ACCOUNTS
+
+        assert isinstance(cluster, EksCluster)
+        identity = HubIdentity(
+            self.entry.id,
+            cluster=cluster,
+            namespace=gitops.engine_namespace,
+            service_accounts=list(ARGO_SERVICE_ACCOUNTS.values()),
+        )
+        pulumi.export("hubRoleArn", identity.role_arn)
+        engine = GitOpsBootstrap(self.entry.id, cluster=cluster, gitops=gitops, role_arn=identity.role_arn)
+        return engine, identity.resources
+
+    def join(
+        self, cluster: Cluster, hub: Hub, hubs_platform: Platform, context: BuildContext
+    ) -> tuple[Hub, Sequence[pulumi.Resource]]:
+        if not isinstance(hubs_platform, EksPlatform):
+            return super().join(cluster, hub, hubs_platform, context)
+        from components.aws import EksCluster, SpokeAccess
+
+        assert isinstance(cluster, EksCluster)
+        hub_role = context.stack_output(hubs_platform.entry.name, "hubRoleArn")
+        access = SpokeAccess(self.entry.id, cluster=cluster, hub_role_arn=hub_role)
+        config = {
+            "awsAuthConfig": {"clusterName": cluster.facts["aws"]["clusterName"], "roleARN": access.role_arn},
+            "tlsClientConfig": {"caData": cluster.connection.ca_data},
+        }
+        return replace(hub, server=cluster.connection.endpoint, config=config), access.resources
+
+    def plan_warnings(self, changes: Iterable[Change]) -> Iterable[str]:
+        """Whether our module makes the cluster, or the user's."""
+        for change in (each for each in changes if "aws_eks_cluster." in each.address):
+            is_private = any((each.path, each.after) == (_PUBLIC_ACCESS, False) for each in change.attributes)
+            if change.action == "create" and is_private and not (self.entry.sandbox or self.entry.proxy_url):
+                # Otherwise a hosted CI runner finds out at the bootstrap, once the cluster has been built.
+                yield (
+                    "the new cluster's API is private, and this run must reach it to install the GitOps "
+                    "engine. Run inside its network, set access.proxyUrl, "
+                    "or open the endpoint to this machine."
+                )
+            if change.action == "replace":
+                yield (
+                    "replacing the cluster ends every workload in it, and leaves their load balancers and "
+                    "Karpenter's nodes behind. To have those removed, run `stacks destroy` first."
+                )
+
+    def explain(self, module: str, error: str) -> str:
+        by_name = module == "cluster" and isinstance(self.eks.existing, str) and self.entry.enabled_modules
+        if by_name and "couldn't find resource" in error:
+            return f"{error}\nIf one of these modules makes the cluster, {_USE_THE_OUTPUT}."
+        return error
+
+    def _overlaps(self, fleet: Mapping[str, Platform]) -> Iterator[Problem]:
+        """Ranges that must be routed to each other. VPCs that never meet may well share one."""
+        eks, maker = self.eks, self.network_maker(fleet)
+        if not maker.network.cidr:
+            return
+        vpc = IPv4Network(maker.network.cidr)
+        if eks.service_cidr and vpc.overlaps(IPv4Network(eks.service_cidr)):
+            yield Problem(
+                ("aws", "eks", "serviceCidr"), f"{eks.service_cidr} overlaps the VPC's range, {vpc}."
+            )
+        hub = fleet.get(self.entry.gitops.hub or "")
+        if isinstance(hub, AwsPlatform) and not eks.public_access_cidrs:
+            theirs = hub.network_maker(fleet)
+            if theirs is not maker and theirs.network.cidr and vpc.overlaps(IPv4Network(theirs.network.cidr)):
+                yield Problem(
+                    ("aws", "network"),
+                    f"{vpc} overlaps the hub's {theirs.network.cidr}, "
+                    f"so {hub.entry.name} could not reach this private endpoint.",
+                )

@@ -1,0 +1,178 @@
+"""`azure.aro` in stacks.yaml, as a `Platform`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bridge.errors import Problem, did_you_mean
+from bridge.settings import Deferred
+from bridge.values import Keys
+from components.azure import names
+from components.azure.addon_checks import azure_addon_problems, handed_over
+from components.azure.addon_scope import WORKLOAD_PROJECT, has_projects
+from components.azure.checks import cluster_problems, engine_problems
+from components.azure.day2 import is_the_clusters_own
+from components.azure.platform import AzurePlatform
+from components.azure.settings import GITOPS_NAMESPACE, AroSettings, AzureSettings
+from components.catalog.selection import EnabledAddon, enabled_addons
+from components.platform import BuildContext, ClusterEntry, DeclaredCluster, Platform, UniqueName
+
+if TYPE_CHECKING:
+    import pulumi
+
+    from components.gitops import GitOpsSettings
+    from components.gitops.handoff import Bootstrap
+    from components.parts import Cluster
+
+_ARO = ("azure", "aro")
+_ALWAYS_HANDED_OVER = (
+    *("tenantId", "subscriptionId", "resourceGroup", "location", "clusterName", "clusterId", "consoleUrl"),
+    *("vnetId", "controlPlaneSubnetId", "workerSubnetId"),
+)
+
+
+class AroPlatform(AzurePlatform):
+    has_api = True
+
+    def __init__(self, entry: ClusterEntry, azure: AzureSettings, aro: AroSettings) -> None:
+        super().__init__(entry, azure)
+        self.aro = aro
+
+    @property
+    def upstream(self) -> set[str]:
+        return {self.aro.acm.hub} if self.aro.acm else set()
+
+    @property
+    def name_in_cloud(self) -> Any:
+        name = names.aro_name(self.entry.id, self.aro)
+        return name if isinstance(name, str) else self.entry.id
+
+    @property
+    def engine_namespace(self) -> str | None:
+        return (self.entry.gitops.namespace or GITOPS_NAMESPACE) if self._has_operator else None
+
+    def default_project(self) -> str | None:
+        return WORKLOAD_PROJECT if has_projects(self.entry.addons) else None
+
+    def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
+        yield from super().problems(fleet)
+        yield from cluster_problems(self.entry.id, self.azure, self.aro)
+        at_fault = self.entry.addons.keys() - self.sort_addons()[1].keys()
+        yield from azure_addon_problems(self._addons, self.azure, self._facts, skip=at_fault)
+        yield from self._gitops_problems()
+        yield from self._acm_problems(fleet)
+
+    def unique_names(self) -> Iterator[UniqueName]:
+        yield from super().unique_names()
+        cluster_id, azure, aro, network = self.entry.id, self.azure, self.aro, self.azure.network
+        name, group = names.aro_name(cluster_id, aro), names.resource_group(cluster_id, azure)
+        if isinstance(name, str) and isinstance(group, str):
+            yield UniqueName(_ARO, f"the cluster {group}/{name}", self.subscription)
+        if not aro.is_new:
+            return
+        if isinstance(domain := names.domain(cluster_id, azure, aro), str):
+            yield UniqueName((*_ARO, "domain"), f"the domain {domain}", "." in domain or azure.location)
+        subnets = (network.control_plane_subnet_id, network.worker_subnet_id) if network else ()
+        given = [each for each in dict.fromkeys(subnets) if isinstance(each, str)]
+        for subnet in given:
+            yield UniqueName(("azure", "network"), f"the subnet {subnet}", None)
+        if given and aro.grant_resource_provider:
+            advice = (
+                "Either's destroy would revoke it: grant it yourself, and set grantResourceProvider: false."
+            )
+            yield UniqueName(_ARO, f"the ARO service's role on {names.vnet_of(given[0])}", None, advice)
+
+    def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
+        return handed_over(self._addons, self._facts)
+
+    def build(self, context: BuildContext) -> DeclaredCluster:
+        from bridge.kube.target import Target
+        from components.azure import AcmRegistration, AroAddons, AroCluster
+
+        name = self.entry.id
+        # The service's kubeconfig has no CA, so the stand-in's has none either.
+        ca_data = context.sandbox_ca_data or self.entry.ca_data(context.project_dir)
+        cluster = AroCluster(name, azure=self.azure, proxy_url=self.entry.proxy_url, ca_data=ca_data)
+        addons = AroAddons(name, cluster=cluster, **self.addon_arguments(context))
+        if acm := self.aro.acm:
+            hub = context.stack_output(acm.hub, "gitops").apply(lambda text: Target.parse(text).connection)
+            registration = AcmRegistration(
+                name, cluster=cluster, hub=hub, cluster_set=acm.cluster_set, labels=acm.labels
+            )
+            cluster.resources = [*cluster.resources, *registration.resources]
+        return DeclaredCluster(cluster, list(addons))
+
+    def bootstrap(
+        self, cluster: Cluster, gitops: GitOpsSettings, spokes: Sequence[Platform]
+    ) -> tuple[Bootstrap, Sequence[pulumi.Resource]]:
+        if not self._has_operator:
+            return super().bootstrap(cluster, gitops, spokes)
+        from components.azure import AroCluster, OpenShiftGitOps
+
+        assert isinstance(cluster, AroCluster)
+        # Without the chart's version and repository that the lock file and the sandbox have added.
+        written = gitops.model_copy(update={"bootstrap": self.entry.gitops.bootstrap})
+        return OpenShiftGitOps(self.entry.id, cluster=cluster, gitops=written), ()
+
+    @property
+    def _has_operator(self) -> bool:
+        """On OpenShift, Argo CD comes from an operator and not from its chart."""
+        return self.entry.gitops.engine == "argocd"
+
+    @property
+    def _addons(self) -> list[EnabledAddon]:
+        return enabled_addons(self.entry.addons, self.entry.catalog, self.cloud)
+
+    @property
+    def _facts(self) -> dict[str, dict[str, object]]:
+        """The keys that `AroCluster.facts` will have."""
+        zone = self.azure.dns_zone
+        has_vault = self.azure.key_vault or "workloads" in names.new_vaults(self.entry.id, self.azure)
+        keys = [
+            *_ALWAYS_HANDED_OVER,
+            *(("keyVaultId", "keyVaultUrl") if has_vault else ()),
+            *(("dnsZoneId",) if zone else ()),
+            *(("nameServers",) if zone and zone.name else ()),
+            *(() if self.aro.service_principal else ("oidcIssuer",)),
+        ]
+        return {
+            "cluster": dict.fromkeys(("name", "kubernetesVersion", "endpoint"), Deferred()),
+            "azure": dict.fromkeys(keys, Deferred()),
+        }
+
+    def _gitops_problems(self) -> Iterator[Problem]:
+        entry, aro, gitops = self.entry, self.aro, self.entry.gitops
+        if not (self._has_operator and gitops.hub in (None, entry.name)):
+            if (admin := entry.addons.get("openshiftGitops")) and admin.enabled:
+                yield Problem(("addons", "openshiftGitops"), "this cluster runs no Argo CD of its own.")
+            return
+        yield from engine_problems(gitops)
+        if has_projects(entry.addons):
+            yield from self._project_problems()
+        from_red_hat = gitops.install and aro.gitops_operator.source == "redhat-operators"
+        if from_red_hat and aro.is_new and aro.pull_secret is None and not entry.sandbox:
+            yield Problem(_ARO, "pullSecret is required: without it there is no GitOps operator to install.")
+
+    def _project_problems(self) -> Iterator[Problem]:
+        if (self.entry.addons["openshiftGitops"].namespace or GITOPS_NAMESPACE) != self.engine_namespace:
+            message = f"its namespace must be Argo CD's, {self.engine_namespace}."
+            yield Problem(("addons", "openshiftGitops"), message)
+        for name, app in self.entry.apps.items():
+            namespace = app.namespace or name
+            if app.enabled and app.project is None and is_the_clusters_own(namespace):
+                message = f"the workloads project refuses {namespace}. Set `project: platform`."
+                yield Problem(("apps", name), message)
+
+    def _acm_problems(self, fleet: Mapping[str, Platform]) -> Iterator[Problem]:
+        if self.aro.acm is None:
+            return
+        name, at = self.aro.acm.hub, (*_ARO, "acm", "hub")
+        if (hub := fleet.get(name)) is None:
+            yield Problem(at, f'no cluster named "{name}".{did_you_mean(name, fleet)}')
+        elif hub is self:
+            yield Problem(at, "a hub manages itself as local-cluster. Leave acm out here.")
+        elif not hub.has_api:
+            yield Problem(at, f"{name} cannot be a hub: it has no Kubernetes API.")
+        elif self.entry.sandbox and not hub.entry.sandbox:
+            yield Problem(at, "a sandbox cluster cannot register with a real hub.")

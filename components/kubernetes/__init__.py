@@ -1,0 +1,1 @@
+"""Any Kubernetes cluster that no cloud component of ours makes."""
