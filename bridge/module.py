@@ -11,6 +11,7 @@ import pulumi
 from pulumi import UNKNOWN as PULUMI_UNKNOWN
 
 from bridge.errors import did_you_mean
+from bridge.kube.connection import FROM_OUTPUT
 from bridge.plugin.handler import type_token
 from bridge.settings import Settings, as_mapping
 from bridge.terraform.options import Executor, GitAccess, Hooks
@@ -18,7 +19,7 @@ from bridge.terraform.outline import Outline
 from bridge.terraform.sources import portable_name
 from bridge.terraform.spec import Pins, Spec
 from bridge.terraform.store import StateStore
-from bridge.values import decode
+from bridge.values import Keys, decode
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,12 @@ class TerraformModule(pulumi.CustomResource):
         )
         self.outputs = ModuleOutputs(name, *(pulumi.get(self, each) for each in results))
         self._is_destroyed = not root and on_delete == "destroy"
+        self._address = {"module": name, "store": spec.store}
+
+    def _as_credential(self, keys: Keys) -> pulumi.Output[Any]:
+        """Where the plugin can read an output again. It is unknown while the output is, and never secret."""
+        source = {FROM_OUTPUT: {**self._address, "keys": list(keys)}}
+        return pulumi.Output.unsecret(self.outputs[str(keys[0])].apply(lambda _: source))
 
     @property
     def _outline(self) -> pulumi.Output[Outline]:

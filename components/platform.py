@@ -119,6 +119,8 @@ class BuildContext:
     """What the program gives a platform, to declare resources with."""
 
     project_dir: Path
+    as_written: Platform
+    """The same platform, with its references as they are in stacks.yaml."""
     earlier_modules: Mapping[str, TerraformModule]
     """The user's modules that the platform's settings refer to, and those that these need."""
     stack_output: Callable[[str, str], Any]
@@ -136,6 +138,8 @@ class BuildContext:
 class DeclaredCluster:
     cluster: Cluster
     addons: Sequence[Addon] = ()
+    program_connection: Connection | None = None
+    """The cluster's connection with its credentials as Outputs, if it has any that are read late."""
 
 
 class Platform:
@@ -175,6 +179,11 @@ class Platform:
     def name_in_cloud(self) -> Any:
         """What the cloud calls the cluster. It is pending where a module decides."""
         return self.entry.id
+
+    @property
+    def credential_outputs(self) -> dict[str, list[str]]:
+        """By module of the user's, the outputs with which we sign in to the cluster."""
+        return {}
 
     @property
     def engine_namespace(self) -> str | None:

@@ -133,12 +133,13 @@ def _access(cluster: ClusterConfig, stack: PulumiStack) -> str:
     from bridge.kube.api import Api, Ref
     from bridge.kube.target import Target
 
-    published = stack.checkpoint().outputs.get("gitops")
-    connection = Target.parse(published).cluster if published else None
-    if connection is None and not cluster.sandbox:
-        connection = cluster.platform.configured_connection(stack.project_dir)
-    if connection is None:
+    checkpoint = stack.checkpoint()
+    published, publication = checkpoint.outputs.get("gitops"), checkpoint.publication
+    if published and publication and (connection := Target.parse(published).cluster):
+        api = Api.of(stack.call(checkpoint, publication.urn, lambda event: None), connection)
+    elif not cluster.sandbox and (connection := cluster.platform.configured_connection(stack.project_dir)):
+        api = Api(connection, stack.environ, stack.project_dir)
+    else:
         return "not deployed yet"
-    api = Api(connection, stack.environ, stack.project_dir)
     api.get(Ref("v1", "Namespace", None, "kube-system"))
     return f"reached {api.server}"

@@ -15,6 +15,7 @@ from bridge.errors import Refused
 from bridge.gate import forward, intent, losses, owner, world
 from bridge.gate.forward import Unsaved, Version
 from bridge.gate.record import Intent, ModuleRecord, Place, World, record_of, records_under
+from bridge.kube.late_credentials import provider_settings
 from bridge.plugin.call import Call, name_in
 from bridge.plugin.handler import Stored
 from bridge.run import SANDBOX_VARIABLE
@@ -122,6 +123,7 @@ class Admitted:
 
     def plan(self, additions: Additions, *, unread_if_empty: bool = False) -> Plan:
         """Plan, and refuse if the credentials reach another account or cluster than the recorded one."""
+        additions = replace(additions, providers=provider_settings(self.call, self.spec.providers))
         self._clusters = world.arrive_in_clusters(self.call, self.spec, self.applied, self.state, self._world)
         keys = world.probed(self.spec, self.state, self.runner.folder.module_dir, self._other_worlds)
         probing = replace(additions, questions=world.probes(keys))

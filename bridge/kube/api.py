@@ -1,16 +1,18 @@
 """The few Kubernetes requests that we make."""
 
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlencode
 
-from bridge.kube import credentials, transport
+from bridge.kube import credentials, late_credentials, transport
 from bridge.kube.connection import Connection
 from bridge.kube.errors import KubeError, Unreachable
 from bridge.kube.kubeconfig import kubeconfig_for
 from bridge.kube.proxy import proxy_for
+from bridge.plugin.call import Call
 
 FIELD_MANAGER = "gitops-bridge"
 
@@ -42,6 +44,21 @@ class Api:
         self._proxy = proxy_for(self.cluster, environ)
         self._credential: credentials.Credential | None = None
         self._plurals: dict[tuple[str, str], str] = {}
+        self._renewed: Callable[[], Connection] = lambda: connection
+
+    @classmethod
+    def of(cls, call: Call, connection: Connection) -> Self:
+        """It reads the connection's `credentials`, and reads them anew when the server refuses them."""
+        api = cls(late_credentials.filled(call, connection), call.environ, call.project_dir)
+        read_at = time.monotonic()
+
+        def renewed() -> Connection:
+            nonlocal read_at
+            fresh, read_at = late_credentials.filled(call, connection, read_at), time.monotonic()
+            return fresh
+
+        api._renewed = renewed
+        return api
 
     @property
     def server(self) -> str:
@@ -88,6 +105,7 @@ class Api:
         status, data = self._send(method, path, body, content_type)
         if status == 401:
             # A token may end before the time that it gave, or give none.
+            self.kubeconfig = kubeconfig_for(self._renewed(), "cluster", self._project_dir)
             self._credential = None
             status, data = self._send(method, path, body, content_type)
         if status == 404 and absent_ok:

@@ -46,7 +46,7 @@ class Installation(Record):
     """If the user chose one. Then an engine in another namespace is taken for a neighbour."""
 
     def api(self, call: Call) -> Api:
-        return Api(Connection(**self.connection), call.environ, call.project_dir)
+        return Api.of(call, Connection(**self.connection))
 
     def refuse_a_second(self, call: Call) -> None:
         title, found = _TITLES[self.engine], namespaces_of(self.engine, self.api(call))

@@ -97,7 +97,7 @@ class Gate:
         def connect(place: str, connection: Connection) -> A:
             if isinstance(known := self._apis.get(repr((place, connection))), kind):
                 return known
-            api = kind(connection, self.call.environ, self.call.project_dir)
+            api = kind.of(self.call, connection)
             identity.place_of(self.call, connection, api)
             was, old = self._recorded.get(place), self._applied.get(place)
             identity.refuse_another_cluster(self.call, "it was published", was, old, connection)

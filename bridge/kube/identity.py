@@ -2,13 +2,14 @@
 
 import base64
 from collections.abc import Mapping
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
 from bridge.gate.record import Place
 from bridge.gate.refusals import another_place
 from bridge.kube.api import Api, Ref
-from bridge.kube.connection import Connection
+from bridge.kube.connection import CREDENTIALS, Connection
 from bridge.kube.errors import KubeError
 from bridge.plugin.call import Call
 
@@ -17,7 +18,7 @@ def place_of(call: Call, connection: Connection, api: Api | None = None) -> Plac
     """Asked once in a run. Without the right to read that namespace, the server's address must do."""
     key = ("place", repr(connection))
     if key not in call.memo:
-        api = api or Api(connection, call.environ, call.project_dir)
+        api = api or Api.of(call, connection)
         try:
             namespace = api.get(Ref("v1", "Namespace", None, "kube-system"))
         except KubeError as error:
@@ -36,7 +37,10 @@ def refuse_another_cluster(
     now = place_of(call, new)
     if was and _is_same(was, now):
         return
-    still = _answering(call, old) if old else None
+    if old and old.credentials:  # They would be the new cluster's by now, which the old one must not see.
+        still = was if old.endpoint != new.endpoint and _is_up(call, old) else None
+    else:
+        still = _answering(call, old) if old else None
     # An endpoint comes from the cluster's module. If the old cluster is gone, that module has replaced it.
     if not new.kubeconfig and not (still and (was is None or _is_same(was, still))):
         return
@@ -53,6 +57,8 @@ def connection_in(provider: str, settings: Mapping[str, Any]) -> Connection | No
     cluster = settings.get("kubernetes") if provider == "helm" else settings
     if provider not in ("helm", "kubernetes") or not isinstance(cluster, Mapping):
         return None
+    if CREDENTIALS in cluster:
+        return Connection(**cluster[CREDENTIALS])
     pem, plugin = cluster.get("cluster_ca_certificate"), cluster.get("exec")
     both: dict[str, Any] = {
         "ca_data": pem and base64.b64encode(pem.encode()).decode(),
@@ -76,6 +82,13 @@ def _answering(call: Call, connection: Connection) -> Place | None:
         return place_of(call, connection)
     except KubeError:
         return None
+
+
+def _is_up(call: Call, connection: Connection) -> bool:
+    try:
+        return Api.of(call, replace(connection, credentials=None)).serves("v1", "Namespace")
+    except KubeError as error:
+        return error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 def _is_same(one: Place, other: Place) -> bool:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bridge.kube.errors import KubeError
+from bridge.kube.kubeconfig import document_of
 from bridge.kube.proxy import Proxy
 
 _importing = threading.Lock()
@@ -32,7 +33,7 @@ def to(cluster: Entry, user: Entry, proxy: Proxy | None) -> tuple[Any, dict[str,
             cluster.pop("certificate-authority", None)
             configuration.ca_cert_data = b64decode(authority).decode("ascii", errors="ignore")
         with TemporaryDirectory() as private:
-            KubeConfigLoader(_kubeconfig(cluster, _with_files(user, Path(private)))).load_and_set(
+            KubeConfigLoader(document_of(cluster, _with_files(user, Path(private)), "only")).load_and_set(
                 configuration
             )
             tls = _taking_the_certificate(configuration)
@@ -47,13 +48,7 @@ def to(cluster: Entry, user: Entry, proxy: Proxy | None) -> tuple[Any, dict[str,
     return pool, {"Authorization": token} if token else {}
 
 
-def _kubeconfig(cluster: Entry, user: Entry) -> dict[str, Any]:
-    entries = {"cluster": cluster, "user": user, "context": {"cluster": "only", "user": "only"}}
-    lists = {f"{kind}s": [{"name": "only", kind: entry}] for kind, entry in entries.items()}
-    return {**lists, "current-context": "only"}
-
-
-def _with_files(user: Entry, folder: Path) -> Entry:
+def _with_files(user: Entry, folder: Path) -> dict[str, Any]:
     entry = dict(user)
     for name in ("client-certificate", "client-key"):
         if data := entry.pop(f"{name}-data", None):

@@ -28,7 +28,7 @@ def check_the_way_is_clear(call: Call, spec: Spec, plan: Plan, *, is_retry: bool
     def forget_the_failed_install() -> None:
         """Its objects stay, and Helm adopts them."""
         call.require_leave_to_write()
-        writing = WritingApi(Connection(**installation.connection), call.environ, call.project_dir)
+        writing = WritingApi.of(call, Connection(**installation.connection))
         for record in ours:
             writing.delete(Ref.of(record))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bridge.kube.connection import CREDENTIALS
 from bridge.run import SANDBOX_VARIABLE
 from bridge.terraform.backend import Backend
 from bridge.terraform.spec import Spec, bind
@@ -46,6 +47,8 @@ class Additions:
     """More JSON documents, by their path from the root."""
     questions: Mapping[str, Any] = field(default_factory=dict)
     """Data sources to read as well, by type and name. The plan's output has their ids."""
+    providers: Mapping[str, Any] | None = None
+    """In place of the spec's, with a cluster's credentials filled in. `init` needs none of those."""
     bare: bool = False
     """For a teardown by the state alone, without the module's configuration."""
 
@@ -81,6 +84,7 @@ class Configuration:
     def files(self, additions: Additions) -> dict[str, Any]:
         """JSON documents, by file name."""
         self._variables, self._values = {}, {}
+        self._provider_settings = additions.providers or self._spec.providers
         prefix = "" if self._spec.root else PREFIX
         files = (
             self._additions_to_root(additions) if self._spec.root else {"main.tf.json": self._calling_root()}
@@ -174,10 +178,12 @@ class Configuration:
 
     def _providers(self, wanted: Callable[[str], bool]) -> dict[str, list[Any]]:
         blocks: dict[str, list[Any]] = {}
-        for key, settings in self._spec.providers.items():
+        for key, settings in self._provider_settings.items():
             if wanted(key):
                 name, _, alias = key.partition(".")
-                block = self._setting(name, self._locate_files(bind(settings, self._environ)))
+                block = self._setting(
+                    name, self._locate_files(bind(_without_credentials(settings), self._environ))
+                )
                 blocks.setdefault(name, []).append({**block, "alias": alias} if alias else block)
         return blocks
 
@@ -221,6 +227,12 @@ class Configuration:
 def _source(spec: Spec) -> dict[str, Any]:
     version = spec.interface.get("version") or spec.version
     return {"source": literal(spec.source), **({"version": version} if version else {})}
+
+
+def _without_credentials(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {key: _without_credentials(each) for key, each in settings.items() if key != CREDENTIALS}
 
 
 def _is_marked(leaf: Any) -> bool:

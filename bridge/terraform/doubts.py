@@ -16,7 +16,7 @@ _REFRESHED = "refreshed"
 
 
 def reason_to_plan(call: Call, spec: Spec, old: Stored) -> str:
-    if reason := closure.doubt(spec, call.environ):
+    if reason := spec.always_planned or closure.doubt(spec, call.environ):
         return reason
     is_same = own_values.digest(call, spec) == Result.from_outputs(old.outputs).own_values
     return "" if is_same else "its tfvars, its lock file or TF_VAR_* may have changed"

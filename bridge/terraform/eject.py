@@ -10,6 +10,7 @@ from typing import Any
 
 from bridge.errors import Refused
 from bridge.files import private_dir, write_atomically
+from bridge.kube.late_credentials import provider_settings
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Stored
 from bridge.terraform import encryption, lock_file, pins, sources
@@ -29,7 +30,8 @@ def eject(call: Call, stored: Stored, target: Path) -> tuple[Path, list[str]]:
             runner.init()
         backend = runner.backend_in_use if runner.backend_in_use.type == "local" else runner.backend
         spec, root = _write_sources(runner, private_dir(target))
-    documents = Configuration(spec, backend, call.project_dir, call.environ).files(Additions(imports=False))
+    additions = Additions(imports=False, providers=provider_settings(call, spec.providers))
+    documents = Configuration(spec, backend, call.project_dir, call.environ).files(additions)
     for name, document in (documents | _encryption(call, spec)).items():
         if document:
             write_atomically(root / name, f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode())

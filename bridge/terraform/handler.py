@@ -14,7 +14,16 @@ from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
-from bridge.terraform import bootstrap, closure, doubts, inputs, own_values, repair, sources
+from bridge.terraform import (
+    bootstrap,
+    closure,
+    credential_outputs,
+    doubts,
+    inputs,
+    own_values,
+    repair,
+    sources,
+)
 from bridge.terraform.configuration import PREFIX, Additions
 from bridge.terraform.locks import StateLock
 from bridge.terraform.outline import Outline
@@ -63,7 +72,10 @@ class ModuleHandler(Handler):
         if call.preview:
             try:
                 with Admitted.open(call, spec, old) as looking:
-                    return (_preview_adoption if call.options.adopt_only else _preview)(looking).to_outputs()
+                    planned = (_preview_adoption if call.options.adopt_only else _preview)(looking)
+                if not call.options.adopt_only:
+                    credential_outputs.note_preview(call, spec, planned.outputs)
+                return planned.to_outputs()
             except TofuError as error:
                 if not spec.root or is_known(spec.vars):
                     raise
@@ -73,6 +85,7 @@ class ModuleHandler(Handler):
         given = own_values.digest(call, spec)  # Before the plan, so that an edit during it is a change.
         with _naming_the_lock(is_new=old is None), Writing.open(call, spec, old) as module:
             result = _adopt(module) if call.options.adopt_only else _apply(module)
+        credential_outputs.note_apply(call)
         return replace(result, own_values=given).to_outputs()
 
     def read(self, call: Call, old: Stored) -> Properties:

@@ -24,7 +24,7 @@ def module_outputs(spec: Spec, of_root: Mapping[str, Any]) -> dict[str, Any]:
         if flag is UNKNOWN or not is_known(value):
             # Whether a partly known value holds a secret is unknown too, so none of it may show.
             outputs[name] = UNKNOWN
-        elif declared_sensitive or flag or _repeats(value, secrets):
+        elif declared_sensitive or flag or name in spec.credential_outputs or _repeats(value, secrets):
             outputs[name] = Secret(value)
         else:
             outputs[name] = value

@@ -71,6 +71,10 @@ class Spec:
     """Stands for what other modules did to the resources that this one reads. A change has it planned."""
     follows: list[str] = field(default_factory=list)
     """The outputs that are read from the cloud, so that a change to one is drift."""
+    credential_outputs: list[str] = field(default_factory=list)
+    """The outputs with which we sign in to the cluster. They are secret, whatever the module says."""
+    always_planned: str | None = None
+    """Why it must be planned in every run, if it must."""
 
     files: Secret | None = None
     """Its local folders and its hooks' scripts, as `Sources` packs them."""

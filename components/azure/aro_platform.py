@@ -74,7 +74,7 @@ class AroPlatform(AzurePlatform):
         if isinstance(domain := names.domain(cluster_id, azure, aro), str):
             yield UniqueName((*_ARO, "domain"), f"the domain {domain}", "." in domain or azure.location)
         subnets = (network.control_plane_subnet_id, network.worker_subnet_id) if network else ()
-        given = [each for each in dict.fromkeys(subnets) if isinstance(each, str)]
+        given = list({each.lower(): each for each in subnets if isinstance(each, str)}.values())
         for subnet in given:
             yield UniqueName(("azure", "network"), f"the subnet {subnet}", None)
         if given and aro.grant_resource_provider:

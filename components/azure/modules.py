@@ -25,5 +25,5 @@ def azurerm(azure: AzureSettings) -> dict[str, Any]:
 def as_text(connection: Connection | pulumi.Output[Mapping[str, Any]]) -> pulumi.Output[str]:
     """For the `--connection` of `stacks-aro`."""
     if isinstance(connection, Connection):
-        connection = pulumi.Output.from_input(vars(connection))
+        connection = pulumi.Output.from_input(connection.fields())
     return connection.apply(lambda known: to_json({key: value for key, value in known.items() if value}))

@@ -246,7 +246,7 @@ def _with_those_of(
 
 
 def _fields(connection: Connection | pulumi.Output[Any] | None) -> Any:
-    return vars(connection) if isinstance(connection, Connection) else connection
+    return connection.fields() if isinstance(connection, Connection) else connection
 
 
 def _stored(value: Any) -> pulumi.Output[Any]:

@@ -16,7 +16,7 @@ _MODULE = Path(__file__).parent / "terraform" / "release"
 
 def installation(engine: str, namespace: str | None, connection: Connection) -> dict[str, Any]:
     """The fields of an `Installation`, which may hold Outputs."""
-    return {"engine": engine, "namespace": namespace, "connection": vars(connection)}
+    return {"engine": engine, "namespace": namespace, "connection": connection.fields()}
 
 
 def helm_release(

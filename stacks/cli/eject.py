@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 from bridge.errors import BridgeError, did_you_mean
-from bridge.plugin.call import Call
 from bridge.terraform.eject import eject
 from stacks.cli import options
 from stacks.cli.running import session_for
+from stacks.engine.checkpoint import Checkpoint
 
 
 @click.command("eject")
@@ -25,12 +25,12 @@ def command(cluster: str, module: str, folder: Path, file: Path | None, as_json:
     with session_for(chosen) as session:
         (settings,) = chosen.clusters
         stack = session.stack(settings)
-        applied = {} if session.is_gone(settings) else stack.checkpoint(with_secrets=True).modules
+        checkpoint = Checkpoint() if session.is_gone(settings) else stack.checkpoint(with_secrets=True)
+        applied = checkpoint.modules
         if module not in applied:
             raise BridgeError(f'{cluster} has no applied module "{module}".{did_you_mean(module, applied)}')
-        call = Call(
-            applied[module].urn, stack.project_dir, stack.environ, partial(session.reporter.event, cluster)
-        )
+        listen = partial(session.reporter.event, cluster)
+        call = stack.call(checkpoint, applied[module].urn, listen, may_write=True)
         root, commands = eject(call, applied[module].stored(), folder.resolve())
     if as_json:
         click.echo(json.dumps({"root": str(root), "commands": commands}, indent=2))

@@ -91,6 +91,11 @@ class Checkpoint:
         return any(SECRET_SIGNATURE in json.dumps(each.record) for each in self.resources)
 
     @property
+    def has_credential_outputs(self) -> bool:
+        """Whether the cluster is signed in to with a module's outputs."""
+        return any(each.input("credentialOutputs") for each in self.modules.values())
+
+    @property
     def half_made_modules(self) -> set[str]:
         """Their URNs. Pulumi's preview does not know them, but the next update will."""
         return {each["urn"] for each in self._creating if each["type"] == MODULE}

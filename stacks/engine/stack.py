@@ -15,7 +15,7 @@ import yaml
 
 from bridge.errors import BridgeError
 from bridge.files import private_dir, write_atomically
-from bridge.plugin.call import name_in
+from bridge.plugin.call import Call, name_in
 from bridge.plugin.fork_server import ForkServer
 from bridge.run import PROJECT_DIR_VARIABLE, RUN_DIR_VARIABLE, Event, RunFolder, restored
 from bridge.terraform.blobs import Blobs
@@ -88,6 +88,12 @@ class PulumiStack:
                 ) from None
             return Checkpoint(exists=False)
         return Checkpoint.of(json.loads(exported))
+
+    def call(self, checkpoint: Checkpoint, urn: str, listener: Listener, *, may_write: bool = False) -> Call:
+        """For reaching a resource's state or its cluster without Pulumi."""
+        # It takes Pulumi to decrypt the key, which is needed only to read credentials from a module.
+        key = self.checkpoint(with_secrets=True).sealing_key if checkpoint.has_credential_outputs else ""
+        return Call(urn, self.project_dir, self.environ, listener, preview=not may_write, sealing_key=key)
 
     def checkpoint_files(self) -> dict[str, bytes]:
         """Those in the store, by the suffix of their compression."""

@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bridge.errors import BridgeError
-from bridge.plugin.call import Call
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet.results import Outcome
@@ -24,8 +23,8 @@ def published(
 
     if (publication := checkpoint.publication) is None or "handoff" not in checkpoint.outputs:
         raise BridgeError(f"{cluster.name} has no handoff yet. Run `stacks up {cluster.name}` first.")
-    environ, listen = session.stack(cluster).environ, partial(session.reporter.event, cluster.name)
-    call = Call(publication.urn, session.config.dir, environ, listen, preview=not may_write)
+    listen = partial(session.reporter.event, cluster.name)
+    call = session.stack(cluster).call(checkpoint, publication.urn, listen, may_write=may_write)
     call.options = session.options
     return Published.of(checkpoint.outputs, call, publication.plain_outputs)
 

@@ -73,7 +73,7 @@ class _Teardown:
         _refuse_protected(session, checkpoint)
         operation.remark_on_apps(checkpoint)
         doubt = self._plan_unrecorded_states(operation, checkpoint)
-        operation.plan_deletes(checkpoint.resources)
+        operation.plan_deletes(checkpoint, checkpoint.resources)
         if not checkpoint.exists and not operation.plan and not operation.errors:
             operation.refuse_lost_stack()
         planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)

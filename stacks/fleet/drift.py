@@ -52,7 +52,7 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
         operation.run(lambda run: operation.stack.preview(program, run, operation.listen, refresh=True))
     else:  # For all else it is what was applied, so the program does not matter.
         readable = operation.stack.checkpoint(with_secrets=True) if checkpoint.has_secrets else checkpoint
-        operation.look_for_drift(readable.made)
+        operation.look_for_drift(readable)
     for name in watched & operation.plan.deferred.keys():
         operation.errors[name] = f"it cannot be checked: {operation.plan.deferred[name].text}"
     if operation.errors:

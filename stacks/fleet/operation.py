@@ -159,21 +159,23 @@ class Operation:
                 "and pass --accept-new-world."
             )
 
-    def plan_deletes(self, resources: Sequence[Resource]) -> None:
+    def plan_deletes(self, checkpoint: Checkpoint, resources: Sequence[Resource]) -> None:
         """Pulumi's preview never calls Delete."""
-        self._ask("planning", lambda handler: handler.delete, resources[::-1])
+        self._ask("planning", lambda handler: handler.delete, checkpoint, resources[::-1])
 
-    def look_for_drift(self, resources: Sequence[Resource]) -> None:
+    def look_for_drift(self, checkpoint: Checkpoint) -> None:
         """The calls that a refresh makes, without the cost of starting Pulumi and its plugin."""
-        self._ask("refreshing", lambda handler: handler.read, resources)
+        self._ask("refreshing", lambda handler: handler.read, checkpoint, checkpoint.made)
 
-    def _ask(self, doing: str, question: _Question, resources: Sequence[Resource]) -> None:
-        """Of each resource's handler, in a call that cannot write."""
+    def _ask(
+        self, doing: str, question: _Question, checkpoint: Checkpoint, resources: Sequence[Resource]
+    ) -> None:
+        """Ask each resource's handler, in a call that cannot write. The checkpoint has its secrets."""
 
         def ask(resource: Resource) -> None:
             stored = resource.stored()
             call = Call(resource.urn, self.stack.project_dir, environ, listen, preview=True, memo=memo)
-            call.options, call.survivors = self.options, stored.survivors
+            call.options, call.survivors, call.sealing_key = self.options, stored.survivors, key
             with suppress(BridgeError), call.reported(doing):  # `listen` has the error.
                 question(handlers[kind_of(resource.urn)])(call, stored)
 
@@ -182,6 +184,7 @@ class Operation:
                 self.listen(event)
 
         memo: dict[object, Any] = {}
+        key = checkpoint.sealing_key if checkpoint.has_credential_outputs else ""
         one_at_a_time = threading.RLock()
         handlers = {kind: new_handler(kind) for kind in {kind_of(each.urn) for each in resources}}
         with self.session.run_folder(self.options) as run, ThreadPoolExecutor(_PLANS_AT_A_TIME) as pool:

@@ -58,7 +58,8 @@ def plan(
             checkpoint = stack.checkpoint_with_strays(survey)
             strays = {each.urn for each in checkpoint.resources} - known - steps.keys()
             operation.plan_deletes(
-                [e for e in checkpoint.resources if e.urn in strays or steps.get(e.urn) == "delete"]
+                checkpoint,
+                [e for e in checkpoint.resources if e.urn in strays or steps.get(e.urn) == "delete"],
             )
         made = (
             f"{stack.project}/{stack.name}/{name_in(urn)}" for urn, step in steps.items() if step == "create"

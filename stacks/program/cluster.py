@@ -10,6 +10,7 @@ from components.gitops import Handoff
 from components.platform import BuildContext, DeclaredCluster
 from stacks.config import ClusterConfig, Config, graph
 from stacks.config.lockfile import LockFile
+from stacks.config.model import VarsSource
 from stacks.config.references import templates_in
 from stacks.program import gitops
 from stacks.program.context import ProgramContext
@@ -69,6 +70,7 @@ def _build_context(
     sandbox = Connection(kubeconfig=SANDBOX_KUBECONFIG, context=cluster.id)
     return BuildContext(
         project_dir=context.project_dir,
+        as_written=context.clusters[cluster.name].platform,
         earlier_modules=earlier,
         stack_output=context.stack_output,
         chart_repo=context.sandbox.chart_repo_url if context.sandbox else None,
@@ -101,14 +103,14 @@ def _module(
     needs: list[pulumi.Resource],
 ) -> TerraformModule:
     module = cluster.modules[name]
-    written = context.clusters[cluster.name].modules[name].vars
     connection = declared.cluster.connection if declared else None
+    reading = (declared and declared.program_connection) or connection
     return TerraformModule(
         name,
         source=module.source,
         version=module.version,
         vars=module.vars,
-        vars_from=[layer(name, source, connection, cluster, context, needs) for source in module.vars_from],
+        vars_from=[layer(name, source, reading, cluster, context, needs) for source in module.vars_from],
         providers=provider_settings(module, cluster, connection, inherited),
         imports=module.imports,
         hooks=module.hooks,
@@ -125,8 +127,18 @@ def _module(
         protect=module.protect,
         on_delete=module.on_delete,
         allow_kubernetes=module.allow_kubernetes,
-        _spec={"written": {"references": [list(keys) for keys, _ in templates_in(written)]}},
+        _spec=_notes_for_the_plugin(name, context.clusters[cluster.name]),
         opts=pulumi.ResourceOptions(
             depends_on=needs, aliases=[pulumi.Alias(name=module.moved_from)] if module.moved_from else []
         ),
     )
+
+
+def _notes_for_the_plugin(name: str, written: ClusterConfig) -> dict[str, Any]:
+    references = [list(keys) for keys, _ in templates_in(written.modules[name].vars)]
+    credentials = sorted(set(written.platform.credential_outputs.get(name, ())))
+    notes: dict[str, Any] = {"written": {"references": references}, "credential_outputs": credentials}
+    if credentials and any(isinstance(e, VarsSource) and e.is_in_the_cluster for e in written.value_sources):
+        # The program reads those objects itself, and has only the outputs that Pulumi gives it.
+        notes["always_planned"] = "`varsFrom` needs fresh credentials from it"
+    return notes

@@ -82,7 +82,8 @@ def _from_object(
 
     # What the module waits for may be what writes the object.
     ids = [each.id for each in after if isinstance(each, pulumi.CustomResource)]
-    return pulumi.Output.all(vars(connection), *ids).apply(read)
+    # The cluster's credentials are secret, which does not make what they read so.
+    return pulumi.Output.unsecret(pulumi.Output.all(connection.fields(), *ids).apply(read))
 
 
 def from_file(module: str, source: VarsSource, project_dir: Path) -> dict[str, Any]:

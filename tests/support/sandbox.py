@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import tempfile
@@ -120,9 +121,17 @@ class Kube(Emulator):
         return next(each["cluster"] for each in clusters if each["name"] == self.context)
 
     def kubectl(self, *arguments: str, stdin: str = "") -> str:
+        return run(*self._kubectl, *arguments, env=self.environ, stdin=stdin)
+
+    def command(self, *arguments: str) -> str:
+        """A kubectl command, for a shell script."""
+        return shlex.join([*self._kubectl, *arguments])
+
+    @property
+    def _kubectl(self) -> tuple[str, ...]:
         cache = f"--cache-dir={self.kubeconfig.parent / 'kubectl-cache'}"
-        program = install(KUBECTL) / "bin" / "kubectl"
-        return run(program, f"--context={self.context}", cache, *arguments, env=self.environ, stdin=stdin)
+        program = str(install(KUBECTL) / "bin" / "kubectl")
+        return program, f"--kubeconfig={self.kubeconfig}", f"--context={self.context}", cache
 
     def helm(self, *arguments: str, stdin: str = "") -> str:
         return run(require(HELM), f"--kube-context={self.context}", *arguments, env=self.environ, stdin=stdin)
