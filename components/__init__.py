@@ -6,10 +6,19 @@ from bridge.lazy import exports
 
 if TYPE_CHECKING:
     from components.aws import AwsNetwork, EksAddons, EksCluster
-    from components.azure import AroAddons, AroCluster, AzureInfrastructure, OpenShiftGitOps
+    from components.azure import (
+        AksAddons,
+        AksCluster,
+        AroAddons,
+        AroCluster,
+        AzureInfrastructure,
+        OpenShiftGitOps,
+    )
     from components.gitops import GitOpsBootstrap, Handoff
 
 __all__ = [
+    "AksAddons",
+    "AksCluster",
     "AroAddons",
     "AroCluster",
     "AwsNetwork",
@@ -23,6 +32,8 @@ __all__ = [
 
 __getattr__ = exports(
     __name__,
+    AksAddons="azure",
+    AksCluster="azure",
     AroAddons="azure",
     AroCluster="azure",
     AwsNetwork="aws",

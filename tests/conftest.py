@@ -26,6 +26,13 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def real_charts():
+    if "ADDON_CHARTS" not in os.environ:
+        pytest.skip("ADDON_CHARTS does not name a folder with the projects' charts")
+    return Path(os.environ["ADDON_CHARTS"])
+
+
 def pytest_collection_modifyitems(items):
     """xdist hands files out in this order. A long one that came last would leave the other workers idle."""
     items.sort(key=lambda item: not str(item.path).endswith(LONGEST_FILES))

@@ -1,4 +1,4 @@
-"""Summarise a module's EKS and network resources, for the components that look them up in the cloud.
+"""Summarise a module's cluster and network resources, for the components that look them up in the cloud.
 
 Such a component cannot go by the module's outputs: a cluster's name is known before the cluster exists,
 and stays the same when the cluster is upgraded.
@@ -17,6 +17,13 @@ WATCHED = {
     "aws_internet_gateway": (),
     "aws_security_group": ("tags",),
     "aws_subnet": ("tags",),
+    "azurerm_kubernetes_cluster": (
+        "id",
+        "kubernetes_version",
+        "oidc_issuer_enabled",
+        "oidc_issuer_url",
+        "workload_identity_enabled",
+    ),
 }
 """By resource type, the attributes that a preview tells."""
 

@@ -13,7 +13,7 @@ from components.aws.account import MODULES, account_facts
 from components.aws.checks import eks_problems
 from components.aws.cluster_vars import cluster_vars, eks_name, oidc_provider, role_names
 from components.aws.credentials import command
-from components.aws.makers import Makers
+from components.aws.makers import EksMakers
 from components.aws.settings import AwsSettings, EksSettings
 from components.aws.surroundings import Surroundings
 from components.catalog.checks import refuse
@@ -89,7 +89,7 @@ class EksCluster(pulumi.ComponentResource):
         before = opts.depends_on if opts and isinstance(opts.depends_on, Sequence) else []
         variables = cluster_vars(name, settings, eks)
         variables |= {"owner": owner(), "vpc_id": vpc_id, "subnet_ids": subnet_ids}
-        makers = None if eks.existing is None else Makers.behind(eks.existing, before)
+        makers = None if eks.existing is None else EksMakers.behind(eks.existing, before)
         module = TerraformModule(
             f"{name}.cluster",
             source=MODULES / "cluster",
@@ -200,7 +200,7 @@ class EksCluster(pulumi.ComponentResource):
         self.register_outputs({})
 
 
-def _as_planned(variables: Mapping[str, Any], makers: pulumi.Output[Makers]) -> dict[str, Any]:
+def _as_planned(variables: Mapping[str, Any], makers: pulumi.Output[EksMakers]) -> dict[str, Any]:
     """In a preview AWS still has the cluster as it was, so what its module plans takes precedence."""
     name, subnet_ids = variables["name"], variables["subnet_ids"]
     return {

@@ -7,7 +7,7 @@ import pulumi
 
 from bridge import TerraformModule
 from components.aws.account import MODULES
-from components.aws.makers import Makers
+from components.aws.makers import EksMakers
 from components.aws.settings import AwsSettings
 from components.catalog.selection import EnabledAddon
 
@@ -28,7 +28,7 @@ class Surroundings:
         self,
         name: str,
         aws: AwsSettings,
-        makers: pulumi.Output[Makers],
+        makers: pulumi.Output[EksMakers],
         cluster: TerraformModule,
         subnet_ids: Any,
         parent: pulumi.Resource,
@@ -98,7 +98,7 @@ def _too_few_zones(zones: Mapping[str, int]) -> list[str]:
     ]
 
 
-def _planned_without_public_subnets(makers: Makers) -> list[str]:
+def _planned_without_public_subnets(makers: EksMakers) -> list[str]:
     subnets = makers.planned("aws_subnet") if makers.is_pending and not makers.subnet_ids else []
     tagged = any(_ROLE_TAGS["internet-facing"] in (each["tags"] or {}) for each in subnets)
     has_none = subnets and not tagged and not makers.planned("aws_internet_gateway")
@@ -127,7 +127,7 @@ def _other_node_groups(tagged: Collection[str], own: str) -> list[str]:
     return [_NO_NODE_GROUPS.format(", ".join(others))] if others else []
 
 
-def _planned_node_groups(makers: Makers) -> list[str]:
+def _planned_node_groups(makers: EksMakers) -> list[str]:
     tag = f"kubernetes.io/cluster/{makers.cluster.get('name')}"
     planned = any(tag in (each["tags"] or {}) for each in makers.planned("aws_security_group"))
     return [_NO_NODE_GROUPS.format("a group of their own")] if planned and makers.is_pending else []

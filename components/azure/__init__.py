@@ -1,4 +1,4 @@
-"""Azure Red Hat OpenShift and what it stands on, each a Terraform module under Pulumi."""
+"""ARO and AKS clusters and what they stand on, each a Terraform module under Pulumi."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,8 @@ from bridge.lazy import exports
 
 if TYPE_CHECKING:
     from components.azure.acm import AcmRegistration
-    from components.azure.addons import AroAddons
+    from components.azure.addons import AksAddons, AroAddons
+    from components.azure.aks_cluster import AksCluster
     from components.azure.bootstrap import OpenShiftGitOps
     from components.azure.cluster import AroCluster
     from components.azure.infrastructure import AzureInfrastructure
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AcmRegistration",
+    "AksAddons",
+    "AksCluster",
     "AroAddons",
     "AroCluster",
     "AzureInfrastructure",
@@ -24,6 +27,8 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     AcmRegistration="acm",
+    AksAddons="addons",
+    AksCluster="aks_cluster",
     AroAddons="addons",
     AroCluster="cluster",
     AzureInfrastructure="infrastructure",

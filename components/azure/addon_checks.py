@@ -1,4 +1,4 @@
-"""Mistakes in an ARO cluster's addons. Paths start at the cluster."""
+"""Mistakes in an ARO or AKS cluster's addons. Paths start at the cluster."""
 
 from collections.abc import Container, Iterator, Sequence
 
@@ -10,7 +10,7 @@ from components.azure.settings import AzureSettings
 from components.catalog.azure import AzureNeeds
 from components.catalog.checks import placeholder_problems
 from components.catalog.selection import EnabledAddon
-from components.catalog.templates import PlaceholderError, Scope, fill
+from components.catalog.templates import PLACEHOLDER, PlaceholderError, Scope, fill
 
 
 def azure_addon_problems(
@@ -27,18 +27,27 @@ def azure_addon_problems(
             yield from _definition_problems(addon, needs, enabled, azure, facts)
 
 
+def has_identity(addon: EnabledAddon) -> bool:
+    """One that needs only zones has none until it is given some."""
+    needs = addon.definition.azure or AzureNeeds()
+    zones = (needs.zones.names, needs.zones.ids) if needs.zones else ()
+    named = (PLACEHOLDER.fullmatch(each) for each in zones if each)
+    return bool(needs.roles) or any(not it or it[1] != "options" or addon.is_set(it[2]) for it in named)
+
+
 def handed_over(enabled: Sequence[EnabledAddon], facts: Scope) -> dict[Keys, set[str]]:
     """The keys that the handoff will have under `azure`, and under each packaged addon."""
     keys: dict[Keys, set[str]] = {("azure",): set(facts["azure"])}
     for addon in (each for each in enabled if each.is_builtin):
         needs = addon.definition.azure or AzureNeeds()
-        keys["addons", addon.name] = {*addon.scope(facts)["addon"], *needs.facts, *addon.definition.handoff}
+        made = needs.facts if has_identity(addon) or needs.reads_workers else ()
+        keys["addons", addon.name] = {*addon.scope(facts)["addon"], *made, *addon.definition.handoff}
     return keys
 
 
 def _identity_problems(addon: EnabledAddon, needs: AzureNeeds, facts: Scope) -> Iterator[Problem]:
     here = ("addons", addon.name)
-    if needs.roles and "oidcIssuer" not in facts["azure"]:
+    if has_identity(addon) and "oidcIssuer" not in facts["azure"]:
         yield Problem(
             here,
             f"{addon.name} needs workload identity, and so managed identities: "
@@ -56,7 +65,7 @@ def _definition_problems(
     facts: Scope,
 ) -> Iterator[Problem]:
     here = ("catalog", addon.name)
-    if needs.roles and not addon.definition.service_accounts:
+    if needs.may_have_identity and not addon.definition.service_accounts:
         yield Problem(
             here, "azure.roles needs serviceAccounts: the first is the one that the identity trusts."
         )
@@ -70,4 +79,4 @@ def _definition_problems(
     except PlaceholderError as error:
         yield Problem(here, str(error))
         return
-    yield from placeholder_problems(addon, scope, needs.facts, needs.values)
+    yield from placeholder_problems(addon, scope, needs.facts, [needs.values, needs.identity_values])

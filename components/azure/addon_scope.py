@@ -1,4 +1,4 @@
-"""What the placeholders of an addon on ARO can name."""
+"""What the placeholders of an addon on Azure can name."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,6 +26,7 @@ def scope_of(
     cloud = CLOUDS[azure.environment]
     more: dict[str, Any] = {
         "environment": azure.environment,
+        "cloudName": cloud.name,
         "loginUrl": cloud.endpoints.login,
         "registrySuffix": cloud.registry_suffix,
     }

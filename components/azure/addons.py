@@ -1,35 +1,41 @@
-"""The cloud side of an ARO cluster's addons, and the charts that GitOps installs for them."""
+"""The cloud side of an ARO or AKS cluster's addons, and the charts that GitOps installs for them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import pulumi
+from pydantic.alias_generators import to_snake
 
 from bridge import TerraformModule
-from components.azure.addon_checks import azure_addon_problems
+from components.azure.addon_checks import azure_addon_problems, has_identity
 from components.azure.addon_scope import PLATFORM_PROJECT, has_projects, scope_of
+from components.azure.aks_cluster import AksCluster
 from components.azure.cluster import AroCluster
 from components.azure.modules import MODULES, as_text, azurerm
-from components.catalog.azure import AzureNeeds
+from components.catalog.azure import ZONE_FACTS, AzureNeeds
 from components.catalog.charts import AddonChoices, Catalog, ChartSources, assemble, parse
 from components.catalog.checks import addon_problems, refuse
+from components.catalog.definition import CloudName
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
-from components.catalog.templates import Scope, fill, once_known
+from components.catalog.templates import Scope, fill, once_known, overlay
 from components.parts import Addon
 
 
-class AroAddons(pulumi.ComponentResource):
+class _AzureAddons(pulumi.ComponentResource):
     """One Terraform module for each addon that needs an identity or more facts. It installs no chart.
 
     Iterate over it for the addons, or index it by name: `addons["externalSecrets"].facts["clientId"]`.
     """
 
+    _cloud: ClassVar[CloudName]
+    _token: ClassVar[str]
+
     def __init__(
         self,
         name: str,
         *,
-        cluster: AroCluster,
+        cluster: AroCluster | AksCluster,
         addons: AddonChoices,
         catalog: Catalog | None = None,
         chart_repo: pulumi.Input[str] | None = None,
@@ -37,15 +43,16 @@ class AroAddons(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         settings, definitions = parse(addons, catalog)
-        refuse(name, addon_problems(settings, definitions, "azure"))
-        enabled = enabled_addons(settings, definitions, "azure")
-        refuse(name, azure_addon_problems(enabled, cluster.azure, cluster.facts))
-        super().__init__("gitops-bridge:azure:AroAddons", name, None, opts)
+        facts = cluster.addon_facts if isinstance(cluster, AksCluster) else cluster.facts
+        refuse(name, addon_problems(settings, definitions, self._cloud))
+        enabled = enabled_addons(settings, definitions, self._cloud)
+        refuse(name, azure_addon_problems(enabled, cluster.azure, facts))
+        super().__init__(self._token, name, None, opts)
         self._name, self._cluster = name, cluster
         sources = ChartSources(chart_repo, chart_versions or {})
         self._addons: dict[str, Addon] = {}
         for addon in enabled:
-            scope = scope_of(addon, enabled, cluster.azure, cluster.facts)
+            scope = scope_of(addon, enabled, cluster.azure, facts)
             needs = addon.definition.azure or AzureNeeds()
             made = assemble(addon, scope, self._cloud_part(addon, needs, scope), sources)
             if needs.identity_secret:
@@ -63,14 +70,15 @@ class AroAddons(pulumi.ComponentResource):
         return self._addons[name]
 
     def _cloud_part(self, addon: EnabledAddon, needs: AzureNeeds, scope: Scope) -> CloudPart:
-        if needs.roles:
+        if has_identity(addon):
             module = self._identity(addon, needs, scope)
             ids = {"client-id": module.outputs["client_id"], "tenant-id": self._cluster.azure.tenant_id}
             # External Secrets refuses an id that is both in its Secret and on its service account.
             annotations = {f"azure.workload.identity/{key}": value for key, value in ids.items()}
+            zones = {key: module.outputs[to_snake(key)] for key in ZONE_FACTS if needs.zones}
             return CloudPart(
-                facts={"clientId": ids["client-id"]},
-                values=needs.values,
+                facts={"clientId": ids["client-id"], **zones},
+                values=overlay(needs.values, needs.identity_values),
                 annotations={} if needs.identity_secret else annotations,
                 resources=[module],
             )
@@ -96,6 +104,9 @@ class AroAddons(pulumi.ComponentResource):
             else True,
             "tags": azure.tags,
         }
+        if zones := needs.zones:
+            given = fill({"names": zones.names, "ids": zones.ids}, scope)
+            variables["zones"] = {**given, "lists_them": zones.lists_them}
         return self._module(addon, "identity", variables, {"azurerm": azurerm(azure)})
 
     def _module(
@@ -112,3 +123,13 @@ class AroAddons(pulumi.ComponentResource):
             imports=addon.settings.imports,
             opts=pulumi.ResourceOptions(parent=self, depends_on=list(self._cluster.resources)),
         )
+
+
+class AroAddons(_AzureAddons):
+    __doc__ = _AzureAddons.__doc__
+    _cloud, _token = "aro", "gitops-bridge:azure:AroAddons"
+
+
+class AksAddons(_AzureAddons):
+    __doc__ = _AzureAddons.__doc__
+    _cloud, _token = "aks", "gitops-bridge:azure:AksAddons"

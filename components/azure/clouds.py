@@ -1,4 +1,4 @@
-"""The Azure clouds in which ARO is offered."""
+"""The Azure clouds that we can sign in to."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ class AzureCloud:
     endpoints: Endpoints
     vault_private_zone: str
     registry_suffix: str
+    name: str
+    """As the Go SDK's users call it in their settings."""
 
 
 CLOUDS = {
@@ -21,10 +23,12 @@ CLOUDS = {
         Endpoints("https://login.microsoftonline.com", "https://management.azure.com"),
         "privatelink.vaultcore.azure.net",
         "azurecr.io",
+        "AzurePublicCloud",
     ),
     "usgovernment": AzureCloud(
         Endpoints("https://login.microsoftonline.us", "https://management.usgovcloudapi.net"),
         "privatelink.vaultcore.usgovcloudapi.net",
         "azurecr.us",
+        "AzureUSGovernmentCloud",
     ),
 }

@@ -50,7 +50,8 @@ class AzureInfrastructure(pulumi.ComponentResource):
         self.resources = []
         outputs: Any = None
         if names.makes_infrastructure(name, settings) or vault.id is not None:
-            module = self._module(name, settings, network, zone, vault)
+            before = opts.depends_on if opts else None
+            module = self._module(name, settings, network, zone, vault, before)
             self.resources, outputs = [module], module.outputs
 
         self.control_plane_subnet_id = network.control_plane_subnet_id
@@ -90,6 +91,7 @@ class AzureInfrastructure(pulumi.ComponentResource):
         network: NetworkSettings,
         zone: DnsZoneSettings,
         vault: KeyVaultSettings,
+        before: Any,
     ) -> TerraformModule:
         return TerraformModule(
             f"{name}.network",
@@ -113,7 +115,7 @@ class AzureInfrastructure(pulumi.ComponentResource):
             providers={"azurerm": azurerm(azure)},
             protect=network.protect,
             imports=network.imports,
-            opts=pulumi.ResourceOptions(parent=self),
+            opts=pulumi.ResourceOptions(parent=self, depends_on=before),
         )
 
 

@@ -7,6 +7,7 @@ from bridge.errors import Problem
 from components.azure import names
 from components.azure.checks import infrastructure_problems
 from components.azure.settings import AzureSettings
+from components.catalog.definition import CloudName
 from components.platform import (
     BuildContext,
     CloudAccount,
@@ -49,7 +50,7 @@ class AzureSubscription(CloudAccount):
 class AzurePlatform(Platform):
     """A resource group, a VNet, a DNS zone and a key vault, on which a cluster can stand."""
 
-    cloud = "azure"
+    cloud: CloudName | None = "aro"
 
     def __init__(self, entry: ClusterEntry, azure: AzureSettings) -> None:
         super().__init__(entry)
@@ -67,7 +68,7 @@ class AzurePlatform(Platform):
         yield from self.sort_addons()[0]
         yield from infrastructure_problems(self.entry.id, self.azure)
         for name in (name for name, addon in self.entry.addons.items() if addon.enabled and not self.has_api):
-            yield Problem(("addons", name), "an addon needs a cluster, and `azure` has no `aro`.")
+            yield Problem(("addons", name), "an addon needs a cluster, and `azure` has no `aro` or `aks`.")
 
     def unique_names(self) -> Iterator[UniqueName]:
         if names.makes_group(self.entry.id, self.azure):

@@ -181,7 +181,18 @@ class AroSettings(ModuleControls):
         return self.existing is None
 
 
+class AksSettings(Settings):
+    """An AKS cluster that exists, or that one of your modules makes. It is never changed in Azure."""
+
+    existing: Later[ClusterName] | None = None
+    """Required: its name, or the output of the module that makes it."""
+    resource_group: Later[GroupName] | None = None
+    """The group that it is in, which gets the addons' identities too. Default: `azure.resourceGroup`."""
+
+
 class AzureSettings(Settings):
+    alternatives = (frozenset({"aro"}), frozenset({"aks"}))
+
     tenant_id: Uuid | None = None
     """Required: the environment's is never used."""
     subscription_id: Uuid | None = None
@@ -198,6 +209,7 @@ class AzureSettings(Settings):
     key_vault: KeyVaultSettings | None = None
     """A new cluster gets one even without this."""
     aro: AroSettings | None = None
+    aks: AksSettings | None = None
 
     def sign_in(self) -> dict[str, str]:
         """Settings for Terraform's `azuread` provider, which `azurerm` has too."""
@@ -205,7 +217,7 @@ class AzureSettings(Settings):
         return {key: value for key, value in given.items() if value}
 
     def sign_in_flags(self) -> list[str]:
-        """The same, for `stacks-aro`."""
+        """The same, for `stacks-aro` and `stacks-aks`."""
         return [f"--{key.replace('_', '-')}={value}" for key, value in self.sign_in().items()]
 
     def provider(self) -> dict[str, Any]:

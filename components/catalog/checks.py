@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.settings import is_pending
-from components.catalog.definition import AddonDefinition, CloudName, Option
+from components.catalog.definition import AddonDefinition, CloudName, Option, is_among
 from components.catalog.registry import builtin
 from components.catalog.selection import EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
@@ -21,7 +21,12 @@ _TYPES: dict[str, tuple[type, str]] = {
     "list": (list, "a list"),
     "map": (dict, "a map"),
 }
-_CLUSTER_KINDS = {"aws": "an EKS cluster", "azure": "an Azure cluster"}
+_CLUSTER_KINDS = {
+    "aws": "an EKS cluster",
+    "azure": "an Azure cluster",
+    "aro": "an ARO cluster",
+    "aks": "an AKS cluster",
+}
 _AWS_ONLY_SETTINGS = {"identity": "identity", "role": "role", "queue_name": "queueName", "tags": "tags"}
 
 
@@ -43,10 +48,10 @@ def addon_problems(
             advice = did_you_mean(name, [*builtin(), *catalog])
             yield Problem(("addons", name), f'no addon named "{name}".{advice}')
     for name, definition in catalog.items():
-        yield from _definition_problems(name, definition)
+        yield from _definition_problems(name, definition.on(cloud))
     enabled = enabled_addons(addons, catalog, cloud)
     for addon in enabled:
-        if addon.definition.clouds and cloud not in addon.definition.clouds:
+        if not is_among(cloud, addon.definition.clouds):
             kinds = " or ".join(_CLUSTER_KINDS[each] for each in addon.definition.clouds)
             yield Problem(("addons", addon.name), f"{addon.name} needs {kinds}.")
         else:

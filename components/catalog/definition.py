@@ -1,6 +1,7 @@
 """What an addon is, as data. The packaged ones and those under a cluster's `catalog:` have this form."""
 
 import re
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
@@ -10,7 +11,13 @@ from components.catalog.aws import AwsNeeds
 from components.catalog.azure import AzureNeeds
 from components.catalog.settings import Namespace, ReleaseName
 
-CloudName = Literal["aws", "azure"]
+CloudName = Literal["aws", "azure", "aro", "aks"]
+"""`azure` stands for both `aro` and `aks`."""
+
+
+def is_among(cloud: CloudName | None, clouds: Collection[CloudName]) -> bool:
+    """An empty list stands for any cluster."""
+    return not clouds or cloud in clouds or (cloud in ("aro", "aks") and "azure" in clouds)
 
 
 class Option(Settings):
@@ -47,6 +54,15 @@ class Companion(Settings):
     """The option that holds the user's values for it."""
     when: str | None = None
     """An option that must be set for it to be installed."""
+
+
+class AksNeeds(AzureNeeds):
+    """What an addon needs on AKS, in place of `azure`, and the parts of its definition that differ there."""
+
+    namespace: Namespace | None = None
+    options: dict[str, Option] = {}
+    """Laid over the addon's."""
+    needs_one_of: list[str] | None = None
 
 
 class AddonDefinition(Settings):
@@ -86,10 +102,23 @@ class AddonDefinition(Settings):
 
     aws: AwsNeeds | None = None
     azure: AzureNeeds | None = None
+    aks: AksNeeds | None = None
+
+    def on(self, cloud: CloudName | None) -> Self:
+        """As it is on that kind of cluster."""
+        if cloud != "aks" or (aks := self.aks) is None:
+            return self
+        changes = {
+            "azure": aks,
+            "namespace": aks.namespace or self.namespace,
+            "options": self.options | aks.options,
+            "needs_one_of": self.needs_one_of if aks.needs_one_of is None else aks.needs_one_of,
+        }
+        return self.model_copy(update=changes)
 
     def values_on(self, cloud: CloudName | None) -> dict[str, Any]:
-        """The values that its chart gets on that cloud alone."""
-        needs = getattr(self, cloud) if cloud else None
+        """The values that its chart gets on that kind of cluster alone."""
+        needs = self.aws if cloud == "aws" else self.on(cloud).azure if cloud else None
         return dict(needs.values) if needs else {}
 
     @model_validator(mode="after")

@@ -39,7 +39,9 @@ def refreshed(page: str) -> str:
         ]
         lines.append(_row(*cells, ", ".join(each.clouds) or "any cluster"))
     for name, each in builtin().items():
-        lines += ["", f"### {name}", "", each.description, *_details(each), *_options(each)]
+        lines += ["", f"### {name}", "", each.description, *_details(each), *_options(each.options)]
+        if each.aks and each.aks.options:
+            lines += ["", "On AKS these differ:", *_options(each.aks.options)]
     return page.partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
 
 
@@ -50,6 +52,7 @@ def _details(definition: AddonDefinition) -> list[str]:
         "Service accounts": _code([each.name for each in definition.service_accounts]),
         "Makes in AWS": "; ".join(_made(definition.aws)) if definition.aws else "",
         "Makes in Azure": "a workload identity" if definition.azure and definition.azure.roles else "",
+        "Makes on AKS": "a workload identity" if definition.aks and definition.aks.may_have_identity else "",
         "Needs one of the options": _code(definition.needs_one_of),
         "Needs": _code(definition.requires),
         "Conflicts with": _code(definition.conflicts),
@@ -69,11 +72,8 @@ def _made(needs: AwsNeeds) -> Iterator[str]:
     yield from (words for field, words in _RESOURCES.items() if getattr(needs, field))
 
 
-def _options(definition: AddonDefinition) -> list[str]:
-    rows = [
-        _row(f"`{name}`", each.type, _default(each), each.description)
-        for name, each in definition.options.items()
-    ]
+def _options(options: dict[str, Option]) -> list[str]:
+    rows = [_row(f"`{name}`", each.type, _default(each), each.description) for name, each in options.items()]
     return ["", "| Option | Type | Default | Meaning |", "|" + "---|" * 4, *rows] if rows else []
 
 

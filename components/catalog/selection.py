@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.settings import is_pending
-from components.catalog.definition import AddonDefinition, CloudName, Option, ServiceAccount
+from components.catalog.definition import AddonDefinition, CloudName, Option, ServiceAccount, is_among
 from components.catalog.registry import builtin
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import Scope, fill
@@ -33,7 +33,7 @@ class EnabledAddon:
     def options(self) -> dict[str, Option]:
         """Those that have a meaning on this cloud."""
         declared = self.definition.options.items()
-        return {name: option for name, option in declared if not option.clouds or self.cloud in option.clouds}
+        return {name: option for name, option in declared if is_among(self.cloud, option.clouds)}
 
     def is_set(self, option: str) -> bool:
         if option not in self.options:
@@ -95,7 +95,12 @@ def enabled_addons(
     names = frozenset(name for name, settings in addons.items() if settings.enabled)
     return [
         EnabledAddon(
-            name, catalog.get(name) or builtin()[name], addons[name], cloud, name not in catalog, names
+            name,
+            (catalog.get(name) or builtin()[name]).on(cloud),
+            addons[name],
+            cloud,
+            name not in catalog,
+            names,
         )
         for name in sorted(names)
         if name in catalog or name in builtin()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from components.aws import platform as aws
 from components.aws.settings import AwsSettings
+from components.azure.aks_platform import AksPlatform
 from components.azure.aro_platform import AroPlatform
 from components.azure.platform import AzurePlatform
 from components.kubernetes.platform import KubernetesPlatform
@@ -26,7 +27,9 @@ EARLY_PATHS = (("aws", "region"), ("aws", "accountId"))
 def platform_of(cluster: ClusterConfig) -> Platform:
     if cluster.aws:
         return aws.platform(cluster, cluster.aws)
-    if (azure := cluster.azure) and azure.aro:
+    if (azure := cluster.azure) and azure.aks:
+        return AksPlatform(cluster, azure, azure.aks)
+    if azure and azure.aro:
         return AroPlatform(cluster, azure, azure.aro)
     if azure:
         return AzurePlatform(cluster, azure)

@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from bridge.files import private_dir, write_atomically
+from bridge.toolchain import cache_dir
 from stacks.sandbox.home import Home, SandboxError
 
 START_SECONDS = 240
@@ -141,4 +142,6 @@ def _inherited() -> dict[str, str]:
         # HOME changes, which would hide this package and those installed with `pip install --user`.
         "PYTHONPATH": str(Path(__file__).parents[2]),
         "PYTHONUSERBASE": site.getuserbase(),
+        # And our programs, which a cloud's stand-in would then download again to start a cluster.
+        "STACKS_CACHE_DIR": str(cache_dir().absolute()),
     }

@@ -53,7 +53,7 @@ def start(
         profiles=_profiles(sandboxed),
         azure=any("azure" in each.platform.account.sandbox.services for each in sandboxed),
         # Only the module knows what it will call its cluster.
-        any_eks_cluster=any(is_pending(each.platform.name_in_cloud) for each in with_api),
+        any_cluster=any(is_pending(each.platform.name_in_cloud) for each in with_api),
         progress=progress,
     )
     if fresh and with_api:

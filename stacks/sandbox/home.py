@@ -64,7 +64,7 @@ class Home:
 
     @property
     def open_to_any_cluster(self) -> Path:
-        """While this file is there, an EKS cluster of any name gets an API server."""
+        """While this file is there, an EKS or AKS cluster of any name gets an API server."""
         return self.root / "open-to-any-cluster"
 
     @property

@@ -17,6 +17,12 @@ def ca_data(home: Home) -> str:
     return base64.b64encode(home.ca_file.read_bytes()).decode()
 
 
+def administrators_certificate(home: Home) -> dict[str, str]:
+    """As a kubeconfig's user."""
+    files = {"client-certificate-data": "admin.crt", "client-key-data": "admin.key"}
+    return {key: base64.b64encode((home.tls / file).read_bytes()).decode() for key, file in files.items()}
+
+
 def kubeconfig(
     clusters: Mapping[str, Mapping[str, str]], user: Mapping[str, str], namespace: str = "default"
 ) -> dict[str, Any]:

@@ -83,14 +83,14 @@ class Sandbox:
         stand_ins: Iterable[StandIn] = (),
         profiles: Mapping[str, str | None] | None = None,
         azure: bool = False,
-        any_eks_cluster: bool = False,
+        any_cluster: bool = False,
         progress: Progress = lambda _: None,
     ) -> bool:
         """Start whatever is missing, and say whether that was everything. Nothing is ever taken away.
 
         `kubernetes` names the clusters that get an API server, `charts` maps paths in the Git repository to
         folders, and `profiles` maps AWS profile names to account ids. `azure` starts the Azure stand-in.
-        With `any_eks_cluster`, EKS starts an API server for each cluster that it is asked to create.
+        With `any_cluster`, EKS and AKS start an API server for each cluster that they are asked to create.
         """
         clusters = list(kubernetes)
         _check(clusters)
@@ -101,7 +101,7 @@ class Sandbox:
             fresh = not self.running
             if fresh:
                 self._start_clean(progress)
-            if any_eks_cluster:
+            if any_cluster:
                 home.open_to_any_cluster.touch()
             git.commit_folders(home, charts or {})
             publish(home, stand_ins)

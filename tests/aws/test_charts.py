@@ -1,12 +1,11 @@
 """Generated values, rendered by Helm: with our own charts, and with the projects' where they are at hand."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 import yaml
 
+from bridge.values import leaves
 from components.catalog import builtin
 from gitops import CHARTS
 from stacks.sandbox import Sandbox
@@ -16,21 +15,6 @@ from tests.support.sandbox import Kube
 ROLE = "eks.amazonaws.com/role-arn"
 PUBLIC = [name for name in every_addon() if not builtin()[name].packaged]
 WITH_ROLE = [name for name, plan in planned(every_addon()).items() if "identity" in plan.variables]
-
-
-@pytest.fixture(scope="module")
-def real_charts():
-    if "ADDON_CHARTS" not in os.environ:
-        pytest.skip("ADDON_CHARTS does not name a folder with the projects' charts")
-    return Path(os.environ["ADDON_CHARTS"])
-
-
-def leaves(value, keys=()):
-    if not isinstance(value, dict | list):
-        yield keys, value
-        return
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from leaves(inner, (*keys, key))
 
 
 def karpenter_nodes(**settings):

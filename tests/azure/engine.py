@@ -33,6 +33,10 @@ MODULE_OUTPUTS = {
     "oidc_issuer": "https://issuer.invalid/one",
     "client_id": CLIENT,
     "workers": WORKERS,
+    "endpoint": "https://api.invalid",
+    "ca_data": "",
+    "node_resource_group": "MC_nodes",
+    "domain_filters": ["example.com"],
 }
 NATIVE_CLUSTER = resource_id("native", "RedHatOpenShift/openShiftClusters/prod1a2b")
 

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 from azure.core.exceptions import ResourceNotFoundError
 
+from components.azure.command import running
 from components.azure.command.resource_manager import ResourceManager
 from components.azure.versions import kubernetes_version
 
@@ -40,16 +41,7 @@ class Cluster:
         return dict.fromkeys(_FACTS, "")
 
     def exec_credential(self) -> dict[str, Any]:
-        user = self._administrator()
-        status = {
-            "clientCertificateData": base64.b64decode(user["client-certificate-data"]).decode(),
-            "clientKeyData": base64.b64decode(user["client-key-data"]).decode(),
-        }
-        return {
-            "apiVersion": "client.authentication.k8s.io/v1beta1",
-            "kind": "ExecCredential",
-            "status": status,
-        }
+        return running.exec_credential(running.certificate_in(self._administrator()))
 
     def store(self, vault_id: str, ca_data: str) -> None:
         """Through Resource Manager, which needs no way into the vault's network and no data role."""

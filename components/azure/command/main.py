@@ -2,39 +2,19 @@
 
 import argparse
 import json
-import logging
-import sys
 from typing import Any
 
-from azure.core.exceptions import AzureError
-
-from bridge.errors import BridgeError
-from components.azure.clouds import CLOUDS
+from components.azure.command import running
 from components.azure.command.cluster import Cluster
 from components.azure.command.resource_manager import ResourceManager
 
-_REPEATED = "\nCode: "
-
 
 def main() -> None:
-    given = _parser().parse_args()
-    logging.disable()  # The Azure libraries log each failure that they also raise.
-    try:
-        result = _in_azure(given) if "tenant_id" in given else _in_cluster(given)
-    except (AzureError, BridgeError, OSError, ValueError) as error:
-        # Resource Manager's errors say their code and message again on lines of their own.
-        sys.exit(f"stacks-aro: {str(error).partition(_REPEATED)[0]}")
-    if result is not None:
-        print(json.dumps(result))
+    running.run(_parser(), lambda given: _in_azure(given) if "tenant_id" in given else _in_cluster(given))
 
 
 def _parser() -> argparse.ArgumentParser:
-    tenant = argparse.ArgumentParser(add_help=False)
-    tenant.add_argument("--tenant-id", required=True)
-    tenant.add_argument("--client-id", help="default: ARM_CLIENT_ID")
-    tenant.add_argument("--environment", choices=list(CLOUDS), default="public")
-    azure = argparse.ArgumentParser(add_help=False, parents=[tenant])
-    azure.add_argument("--cluster-id", required=True, help="the cluster's resource id")
+    tenant, azure = running.sign_in_flags(), running.cluster_flags()
     cluster = argparse.ArgumentParser(add_help=False)
     cluster.add_argument("--connection", required=True, help="a Connection's fields, as JSON")
     waiting = argparse.ArgumentParser(add_help=False, parents=[cluster])

@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 from azure.core import PipelineClient
+from azure.core.credentials import AccessToken
 from azure.core.exceptions import ResourceNotFoundError
 from azure.core.pipeline.policies import BearerTokenCredentialPolicy, RetryPolicy
 from azure.core.rest import HttpRequest
@@ -34,9 +35,12 @@ class ResourceManager:
         reply.raise_for_status()
         return reply.json()
 
+    def token_for(self, scope: str) -> AccessToken:
+        return self._credential.get_token(scope)
+
     def caller(self, subscription_id: str) -> str:
         """The user or the application that is signed in, if it can see the subscription."""
         self.request("GET", f"/subscriptions/{subscription_id}", "2022-12-01")
-        payload = self._credential.get_token(self._scope).token.split(".")[1]
+        payload = self.token_for(self._scope).token.split(".")[1]
         claims = json.loads(base64.urlsafe_b64decode(f"{payload}=="))
         return str(claims.get("upn") or claims.get("unique_name") or claims.get("appid"))

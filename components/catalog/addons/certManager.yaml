@@ -28,3 +28,12 @@ aws:
       resources: [zones]
       conditions:
         ForAllValues:StringEquals: {route53:ChangeResourceRecordSetsRecordTypes: TXT}
+aks:
+  options:
+    zoneIds:
+      type: list
+      pattern: (?i)/subscriptions/[0-9a-f-]{36}/resourceGroups/[^/]+/providers/Microsoft\.Network/dnsZones/[^/]+
+      description: Public zones in which it may answer DNS challenges, by resource id.
+  zones: {ids: <<options.zoneIds>>}
+  identityValues:
+    podLabels: {azure.workload.identity/use: "true"}

@@ -14,3 +14,5 @@ options:
   namespaces:
     type: list
     description: The namespaces that may use it. By default any may, and so read the whole vault.
+aks:
+  namespace: external-secrets

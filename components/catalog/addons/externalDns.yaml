@@ -8,9 +8,9 @@ serviceAccounts: [{name: external-dns}]
 options:
   zones:
     type: list
-    clouds: [aws]
+    clouds: [aws, aks]
     pattern: ([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z0-9-]{2,63}
-    description: Public hosted zones to make, by domain name in lower case, with no dot at the end.
+    description: Public zones to make, by domain name in lower case, with no dot at the end.
   zoneIds:
     type: list
     clouds: [aws]
@@ -34,3 +34,24 @@ aws:
       resources: ["*"]
     - actions: [route53:ChangeResourceRecordSets, route53:ListResourceRecordSets, route53:ListTagsForResources]
       resources: [zones]
+aks:
+  options:
+    zoneIds:
+      type: list
+      pattern: (?i)/subscriptions/[0-9a-f-]{36}/resourceGroups/[^/]+/providers/Microsoft\.Network/dnsZones/[^/]+
+      description: Public zones that exist, by resource id. All zones must be in one resource group.
+  zones: {names: <<options.zones>>, ids: <<options.zoneIds>>, listsThem: true}
+  values:
+    provider: {name: azure}
+    txtOwnerId: <<azure.clusterName>>
+    domainFilters: <<addon.domainFilters>>
+    podLabels: {azure.workload.identity/use: "true"}
+    # The file holds no secret. It is the chart's only way to bring one of its own.
+    secretConfiguration:
+      enabled: true
+      mountPath: /etc/kubernetes
+      data:
+        azure.json: >-
+          {"cloud": "<<azure.cloudName>>", "tenantId": "<<azure.tenantId>>",
+          "subscriptionId": "<<addon.zoneSubscriptionId>>", "resourceGroup": "<<addon.zoneResourceGroup>>",
+          "useWorkloadIdentityExtension": true}

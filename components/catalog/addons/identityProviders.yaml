@@ -1,5 +1,5 @@
 description: Who may sign in to OpenShift. It takes over the cluster's whole list of identity providers.
-clouds: [azure]
+clouds: [aro]
 chart: identity-providers
 packaged: true
 namespace: openshift-config

@@ -1,5 +1,5 @@
 description: Which registries the cluster may pull from. Those that ARO itself needs stay allowed.
-clouds: [azure]
+clouds: [aro]
 chart: image-policy
 packaged: true
 namespace: openshift-config

@@ -1,5 +1,5 @@
 description: More workers, as a MachineSet in each zone, with MachineAutoscalers and the ClusterAutoscaler.
-clouds: [azure]
+clouds: [aro]
 chart: machine-pools
 packaged: true
 namespace: openshift-machine-api

@@ -1,5 +1,5 @@
 description: Configures the operator's Argo CD. Addons then run in its project `platform`, and apps in `workloads`.
-clouds: [azure]
+clouds: [aro]
 chart: openshift-gitops
 packaged: true
 namespace: openshift-gitops

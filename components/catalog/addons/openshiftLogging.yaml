@@ -1,5 +1,5 @@
 description: The logging operator and, given outputs, a forwarder for the cluster's logs.
-clouds: [azure]
+clouds: [aro]
 chart: openshift-logging
 packaged: true
 namespace: openshift-logging

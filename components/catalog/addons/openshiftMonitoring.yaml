@@ -1,5 +1,5 @@
 description: Settings for OpenShift's own Prometheus, and monitoring of workloads.
-clouds: [azure]
+clouds: [aro]
 chart: openshift-monitoring
 packaged: true
 namespace: openshift-monitoring

@@ -1,5 +1,5 @@
 description: Operator subscriptions with their OperatorGroups, and namespaces.
-clouds: [azure]
+clouds: [aro]
 chart: openshift-operators
 packaged: true
 namespace: openshift-operators

@@ -1,5 +1,5 @@
 description: A second Argo CD for teams, which reaches only their approved namespaces and repositories.
-clouds: [azure]
+clouds: [aro]
 chart: tenant-gitops
 packaged: true
 namespace: tenant-gitops

@@ -3,7 +3,7 @@ repo: https://vmware-tanzu.github.io/helm-charts/
 chart: velero
 version: 12.1.0
 namespace: velero
-clouds: [aws]
+clouds: [aws, aks]
 serviceAccounts: [{name: velero-server, path: serviceAccount.server}]
 options:
   bucket:
@@ -14,6 +14,7 @@ options:
     description: The folder of the bucket that holds the backups.
   forceDestroy:
     type: boolean
+    clouds: [aws]
     description: Lets a bucket that was made here be deleted while it holds backups.
   pluginImage:
     default: velero/velero-plugin-for-aws:v1.13.2
@@ -66,3 +67,62 @@ aws:
       resources: [*snapshots]
       conditions:
         "Null": {aws:ResourceTag/velero.io/backup: "false"}
+aks:
+  options:
+    storageAccount:
+      pattern: "[a-z0-9]{3,24}"
+      description: The name of a storage account that exists, in the cluster's subscription.
+    storageResourceGroup:
+      pattern: '[\w().-]{0,89}[\w()-]'
+      default: <<azure.resourceGroup>>
+      description: The resource group of the storage account.
+    bucket:
+      pattern: "[a-z0-9][a-z0-9-]{1,61}[a-z0-9]"
+      default: velero
+      description: The name of a blob container that exists in it.
+    prefix:
+      default: <<azure.clusterName>>
+      description: The folder of the container that holds the backups.
+    pluginImage:
+      default: velero/velero-plugin-for-microsoft-azure:v1.14.4
+      description: Velero's plugin for Azure.
+  needsOneOf: [storageAccount]
+  roles:
+    - id: ba92f5b4-2d11-453d-a403-e96b0029c9fe # Storage Blob Data Contributor
+      scope: &account /subscriptions/<<azure.subscriptionId>>/resourceGroups/<<options.storageResourceGroup>>/providers/Microsoft.Storage/storageAccounts/<<options.storageAccount>>
+    - id: acdd72a7-3385-48ef-bd42-f606fba81ae7 # Reader
+      scope: *account
+    - id: 7efff54f-a5b4-42b5-a1c5-5411624893ce # Disk Snapshot Contributor
+      scope: &nodes /subscriptions/<<azure.subscriptionId>>/resourceGroups/<<azure.nodeResourceGroup>>
+    - id: b50d9833-a0cb-478e-945f-707fcc997c13 # Disk Restore Operator
+      scope: *nodes
+  values:
+    podLabels: {azure.workload.identity/use: "true"}
+    nodeAgent:
+      podLabels: {azure.workload.identity/use: "true"}
+    credentials:
+      secretContents:
+        # It holds no secret. The group is the one with the disks.
+        cloud: |
+          AZURE_SUBSCRIPTION_ID=<<azure.subscriptionId>>
+          AZURE_RESOURCE_GROUP=<<azure.nodeResourceGroup>>
+          AZURE_CLOUD_NAME=<<azure.cloudName>>
+    initContainers:
+      - name: velero-plugin-for-microsoft-azure
+        image: <<options.pluginImage>>
+        volumeMounts: [{name: plugins, mountPath: /target}]
+    configuration:
+      backupStorageLocation:
+        - name: default
+          provider: azure
+          bucket: <<options.bucket>>
+          prefix: <<options.prefix>>
+          config:
+            useAAD: "true"
+            subscriptionId: <<azure.subscriptionId>>
+            resourceGroup: <<options.storageResourceGroup>>
+            storageAccount: <<options.storageAccount>>
+      volumeSnapshotLocation:
+        - name: default
+          provider: azure
+          config: {incremental: "true"}

@@ -53,10 +53,7 @@ class AroService:
     def admin_credentials(self, cluster_id: str) -> Resource:
         """Like the service's: a client certificate, and no CA."""
         name = self._store.get(cluster_id)["name"]
-        user = {
-            key: base64.b64encode((self._home.tls / file).read_bytes()).decode()
-            for key, file in (("client-certificate-data", "admin.crt"), ("client-key-data", "admin.key"))
-        }
+        user = kubernetes.administrators_certificate(self._home)
         config = kubernetes.kubeconfig({name: {"server": self._home.api_server(name)}}, user)
         return {"kubeconfig": base64.b64encode(json.dumps(config).encode()).decode()}
 

@@ -8,6 +8,10 @@ from typing import Any
 
 from stacks.sandbox.azure.store import AzureError, guid
 
+AKS_SERVER = "6dae42f8-4368-4678-94ff-3960e28e3630"
+"""The audience of a token for an AKS API server."""
+TAKES_ENTRA_TOKENS = "entra"
+"""A file in the folder of a cluster that does."""
 _HOUR = 3600
 
 
@@ -31,19 +35,29 @@ def openid_configuration(url: str, tenant: str) -> dict[str, str]:
     return {key: f"{url}/{tenant}/{path}" for key, path in {**endpoints, "issuer": "v2.0"}.items()}
 
 
-def token(tenant: str, client_id: str) -> dict[str, Any]:
+def token(tenant: str, client_id: str, scope: str) -> dict[str, Any]:
     claims = {"tid": tenant, "appid": client_id, "oid": guid(client_id), "exp": int(time.time()) + _HOUR}
+    claims["aud"] = scope.removesuffix("/.default")
     parts = (
         base64.urlsafe_b64encode(json.dumps(each).encode()).rstrip(b"=") for each in ({"alg": "none"}, claims)
     )
     return {"token_type": "Bearer", "expires_in": _HOUR, "access_token": b".".join((*parts, b"")).decode()}
 
 
-def tenant_of(authorization: str) -> str:
+def claims_of(token: str) -> dict[str, Any]:
+    """Empty for what is not a token of ours, or has ended."""
     try:
-        return str(json.loads(base64.urlsafe_b64decode(authorization.split(".")[1] + "=="))["tid"])
-    except (LookupError, ValueError):
-        raise AzureError(401, "InvalidAuthenticationToken", "Sign in to the sandbox first.") from None
+        claims = dict(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "==")))
+        return claims if claims["tid"] and claims["exp"] > time.time() else {}
+    except (LookupError, TypeError, ValueError):
+        return {}
+
+
+def tenant_of(authorization: str) -> str:
+    claims = claims_of(authorization)
+    if not claims or claims["aud"] == AKS_SERVER:
+        raise AzureError(401, "InvalidAuthenticationToken", "Sign in to the sandbox first.")
+    return str(claims["tid"])
 
 
 def service_principals(odata_filter: str) -> list[dict[str, Any]]:

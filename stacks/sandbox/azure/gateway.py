@@ -8,13 +8,14 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, unquote
 
 from stacks.sandbox.azure import deployments, directory
+from stacks.sandbox.azure.aks import AKS_CLUSTER
 from stacks.sandbox.azure.aro import CLUSTER
 from stacks.sandbox.azure.resources import DEPLOYMENT, Resources
 from stacks.sandbox.azure.store import GROUP, AzureError, type_of
 from stacks.sandbox.home import Home
 from stacks.sandbox.web import Request, Response
 
-_DELETED_LATER = (GROUP, CLUSTER, "microsoft.network/privatednszones")
+_DELETED_LATER = (GROUP, CLUSTER, AKS_CLUSTER, "microsoft.network/privatednszones")
 
 
 class Gateway:
@@ -42,9 +43,8 @@ class Gateway:
             case [tenant, "v2.0", ".well-known", "openid-configuration"]:
                 return Response.json(directory.openid_configuration(self._url, tenant))
             case [tenant, "oauth2", *_, "token"]:
-                return Response.json(
-                    directory.token(tenant, dict(parse_qsl(request.body.decode()))["client_id"])
-                )
+                form = dict(parse_qsl(request.body.decode()))
+                return Response.json(directory.token(tenant, form["client_id"], form.get("scope", "")))
         tenant = directory.tenant_of(request.headers.get("authorization", ""))
         match path.lower().split("/")[1:]:
             case ["v1.0" | "beta", "serviceprincipals"]:
@@ -102,6 +102,8 @@ class Gateway:
                 return Response.json(self._resources.aro.credentials(resource_id))
             case "listadmincredentials":
                 return Response.json(self._resources.aro.admin_credentials(resource_id))
+            case "listclusterusercredential" | "listclusteradmincredential" as kind:
+                return Response.json(self._resources.aks.credentials(resource_id, admin="admin" in kind))
             case "validate":
                 return Response.json({"properties": {"provisioningState": "Succeeded"}})
             case "exporttemplate":

@@ -2,6 +2,7 @@
 
 import re
 
+from stacks.sandbox.azure.aks import AKS_CLUSTER, AksService
 from stacks.sandbox.azure.aro import CLUSTER, AroService
 from stacks.sandbox.azure.store import AzureError, Resource, Store, guid, parent_of, type_of
 from stacks.sandbox.home import Home
@@ -16,7 +17,7 @@ _SOA = {"host": "ns1.sandbox.invalid.", "email": "sandbox.invalid", "serialNumbe
 class Resources:
     def __init__(self, home: Home) -> None:
         self.home, self.store = home, Store()
-        self.aro = AroService(home, self.store)
+        self.aro, self.aks = AroService(home, self.store), AksService(home, self.store)
 
     def put(self, resource_id: str, body: Resource, tenant: str) -> Resource:
         resource = self.store.draft(resource_id, body)
@@ -36,6 +37,8 @@ class Resources:
                     connection["properties"]["privateLinkServiceConnectionState"] = {"status": "Approved"}
             case "microsoft.redhatopenshift/openshiftclusters":
                 self.aro.create(resource, tenant)
+            case "microsoft.containerservice/managedclusters":
+                self.aks.put(resource, tenant)
         self.store.put(resource)
         if resource["type"].endswith("dnszones"):
             key = "soaRecord" if "private" in resource["type"] else "SOARecord"
@@ -56,6 +59,8 @@ class Resources:
             raise AzureError(400, "InUseSubnetCannotBeDeleted", f"{resource_id} is in use by {user}.")
         if type_of(resource_id) == CLUSTER:
             self.aro.delete(self.store.get(resource_id))
+        if type_of(resource_id) == AKS_CLUSTER:
+            self.aks.delete(self.store.get(resource_id))
         self.store.delete(resource_id)
 
     def children(self, path: str) -> list[Resource]:

@@ -7,7 +7,7 @@ resource "azurerm_user_assigned_identity" "this" {
   lifecycle {
     precondition {
       condition     = var.oidc_issuer != null
-      error_message = "The cluster has a service principal, and so no OIDC issuer. Workload identity needs a cluster with managed identities."
+      error_message = "The cluster has no workload identity. ARO needs managed identities in place of a service principal, and AKS needs oidc_issuer_enabled and workload_identity_enabled."
     }
 
     precondition {

@@ -45,3 +45,9 @@ variable "tags" {
   type        = map(string)
   default     = {}
 }
+
+variable "zones" {
+  description = "Public DNS zones whose records it may change: new ones by name, and existing ones by id. With lists_them, it may also read their resource group."
+  type        = object({ names = optional(list(string), []), ids = optional(list(string), []), lists_them = optional(bool, false) })
+  default     = {}
+}
