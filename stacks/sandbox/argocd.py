@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from stacks.sandbox import kubernetes, linux
 from stacks.sandbox.home import LOOPBACK, Home, remove_tree
@@ -67,7 +68,8 @@ class ArgoCd:
         current: Installation | None = None
         processes: dict[str, subprocess.Popen[bytes]] = {}
         while True:
-            wanted = self.installation(current)
+            listed = json.loads(kubernetes.call(self.home, self.cluster, SETTINGS) or "{}")
+            wanted = self.installation(listed["items"], current) if listed else current
             if wanted != current:
                 for process in processes.values():
                     process.kill()
@@ -77,13 +79,14 @@ class ArgoCd:
                 for name, command in self.commands().items():
                     if name not in processes or processes[name].poll() is not None:
                         processes[name] = self.start(name, command, current)
-            time.sleep(2 if current else 0.3)
+            # Its CRDs may come after its settings, and are not watched.
+            is_settled = listed and (current or not listed["items"])
+            version = listed["metadata"]["resourceVersion"] if is_settled else None
+            if not (version and kubernetes.await_change(self.home, self.cluster, SETTINGS, version, 5)):
+                time.sleep(0.3)
 
-    def installation(self, last_seen: Installation | None) -> Installation | None:
-        settings = kubernetes.call(self.home, self.cluster, SETTINGS)
-        if settings is None:
-            return last_seen
-        maps = {item["metadata"]["name"]: item for item in json.loads(settings)["items"]}
+    def installation(self, settings: list[Any], last_seen: Installation | None) -> Installation | None:
+        maps = {item["metadata"]["name"]: item for item in settings}
         if "argocd-cm" not in maps or not (last_seen or self.has_its_kinds()):
             return None
         parameters = maps.get("argocd-cmd-params-cm", {}).get("data", {})

@@ -3,9 +3,9 @@
 import base64
 import json
 import ssl
-from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
-from http.client import HTTPException, HTTPSConnection
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from pathlib import Path
 from typing import Any
 
@@ -51,21 +51,35 @@ def write_kubeconfig(home: Home, clusters: Sequence[str], path: Path, namespace:
 
 def call(home: Home, cluster: str, path: str, body: object = None) -> bytes | None:
     """GET, or POST with a body. None if the server does not answer with success."""
+    with suppress(OSError, HTTPException), _reply(home, cluster, path, body) as reply:
+        return reply.read() if reply.status < 300 else None
+    return None
+
+
+def await_change(home: Home, cluster: str, path: str, version: str, seconds: int) -> bool:
+    """Wait until a list has changed since that version, or the time is up. False if it cannot be watched."""
+    watch = f"{path}&watch=1&resourceVersion={version}&timeoutSeconds={seconds}"
+    with suppress(OSError, HTTPException), _reply(home, cluster, watch) as reply:
+        return reply.status == 200 and b'"type":"ERROR"' not in reply.readline()
+    return False
+
+
+def is_ready(home: Home, cluster: str) -> bool:
+    return all(call(home, cluster, path) for path in ("/readyz", "/api/v1/namespaces/default"))
+
+
+@contextmanager
+def _reply(home: Home, cluster: str, path: str, body: object = None) -> Iterator[HTTPResponse]:
     context = ssl.create_default_context(cafile=home.ca_file)
-    connection = HTTPSConnection(home.address(f"kube-apiserver.{cluster}"), context=context, timeout=10)
-    with suppress(OSError, HTTPException), closing(connection):
+    with closing(
+        HTTPSConnection(home.address(f"kube-apiserver.{cluster}"), context=context, timeout=10)
+    ) as connection:
         headers = {"Authorization": f"Bearer {_token(home)}", "Content-Type": "application/json"}
         if body is None:
             connection.request("GET", path, headers=headers)
         else:
             connection.request("POST", path, json.dumps(body), headers)
-        reply = connection.getresponse()
-        return reply.read() if reply.status < 300 else None
-    return None
-
-
-def is_ready(home: Home, cluster: str) -> bool:
-    return all(call(home, cluster, path) for path in ("/readyz", "/api/v1/namespaces/default"))
+        yield connection.getresponse()
 
 
 def _token(home: Home) -> str:

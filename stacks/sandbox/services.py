@@ -109,6 +109,9 @@ def etcd(home: Home) -> Service:
         initial_advertise_peer_urls=peer,
         initial_cluster=f"default={peer}",
         unsafe_no_fsync="true",
+        # It has no peers, and each beat of the default ten a second costs an idle sandbox CPU time.
+        heartbeat_interval=500,
+        election_timeout=2500,
     )
     return Service("etcd", [_program(ETCD, "etcd"), *flags], partial(_listens, home.port("etcd")))
 
@@ -140,9 +143,12 @@ def api_server(home: Home, cluster: str) -> Service:
         service_account_signing_key_file="tls/service-accounts.key",
         allow_privileged="true",
         profiling="false",
+        # Both serve large clusters, and here only cost CPU time.
+        watch_cache="false",
+        enable_priority_and_fairness="false",
     )
     command = [_program(KUBERNETES, "kube-apiserver"), *flags]
-    return Service(name, command, partial(kubernetes.is_ready, home, cluster))
+    return Service(name, command, partial(kubernetes.is_ready, home, cluster), {"GOGC": "200"})
 
 
 def controller_manager(home: Home, cluster: str) -> Service:

@@ -52,12 +52,13 @@ def _all_alive(home: Home, children: dict[str, subprocess.Popen[bytes]]) -> bool
 
 
 def _follow_orders(home: Home, children: dict[str, subprocess.Popen[bytes]], lock: int) -> None:
-    for order in home.services.glob("*.pause"):
+    names = os.listdir(home.services)  # noqa: PTH208 Pathlib would be most of an idle supervisor's work.
+    for order in (home.services / each for each in names if each.endswith(".pause")):
         _end([children.pop(order.stem)] if order.stem in children else [])
         order.rename(order.with_suffix(".paused"))
-    for order in home.services.glob("*.json"):
-        if order.stem not in children:
-            children[order.stem] = _start(home, order, lock)
+    for name in (each.removesuffix(".json") for each in names if each.endswith(".json")):
+        if name not in children:
+            children[name] = _start(home, home.services / f"{name}.json", lock)
 
 
 def _start(home: Home, order: Path, lock: int) -> subprocess.Popen[bytes]:

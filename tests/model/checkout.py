@@ -1,11 +1,8 @@
 """A checkout of the project, in which the real command line runs, and may be killed."""
 
-import gc
-import multiprocessing
 import os
 import shutil
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,24 +12,11 @@ import psutil
 import yaml
 
 from bridge.gate import sealing
-from stacks.cli import main
+from tests.support import forked
 from tests.support.project import TIMEOUT, Project, Ran
 
 VICTIMS = ("stacks", "pulumi", "plugin", "tofu", "all")
 _MARK = "MODEL_CHECKOUT"
-
-# Importing takes a third of a command's time, so each command is forked from a process that has done that.
-_FORKING = multiprocessing.get_context("forkserver")
-_FORKING.set_forkserver_preload(
-    [
-        __name__,
-        "botocore.session",
-        "stacks.cli.up",
-        "stacks.cli.destroy",
-        "stacks.engine.automation",
-        "stacks.program.cluster",
-    ]
-)
 
 
 @dataclass(frozen=True)
@@ -91,10 +75,9 @@ class Checkout(Project):
         document = {"project": "model", "state": self.world.url, "clusters": {"prod": cluster}}
         self.write("stacks.yaml", yaml.safe_dump({**document, "toolchain": {"providers": "conda-forge"}}))
         streams = [self.world.home / name for name in ("stdout", "stderr")]
-        process = _FORKING.Process(
-            target=_command, args=(arguments, self.path, self.environ | environ, streams)
+        process = forked.start(
+            arguments, self.path, self.environ | environ, streams, prepare=_without_slow_digests
         )
-        process.start()
         self.was_killed = kill is not None and self._kill(process, *kill)
         process.join(TIMEOUT)
         if self.was_killed:
@@ -154,13 +137,5 @@ def _chosen(pid, victim):
     return found
 
 
-def _command(arguments, folder, environ, streams):
-    gc.freeze()
+def _without_slow_digests():
     sealing.slow_to_guess = lambda digest, _: digest  # Slow on purpose, and no rule depends on it.
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environ)
-    for number, file in enumerate(streams, 1):
-        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
-    sys.argv = ["stacks", *arguments]
-    main()

@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,8 +15,10 @@ import yaml
 
 from stacks.sandbox import Sandbox
 from stacks.sandbox.environment import is_users_own
+from tests.support import forked
 
 TIMEOUT = 1200
+_READ_AT_START = ("PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8", "LANG", "LC_ALL", "TMPDIR")
 
 
 @dataclass
@@ -30,6 +34,11 @@ class Ran:
     @property
     def json(self):
         return json.loads(self.stdout)
+
+    def checked(self, status):
+        assert "Traceback" not in self.output, self.output
+        assert status is None or self.status == status, self.output
+        return self
 
     def cluster(self, name=None):
         """One cluster's entry in --json output; by default the only one."""
@@ -74,16 +83,26 @@ class Project:
             **streams | popen,
         )
 
-    def run(self, *arguments, status=0, **how):
-        """Run `stacks`, and check its exit status (unless that is None) and that it showed no traceback."""
-        return self.finish(self.start(*arguments, **how), status=status)
+    def run(self, *arguments, status=0, environ=None, cwd=None, afresh=False, **popen):
+        """Run `stacks`, and check its exit status (unless that is None) and that it showed no traceback.
+
+        It is forked, unless the test is about how Python starts, or asks for a new process with `afresh`.
+        """
+        variables = {**self.environ, **(environ or {})}
+        if afresh or popen or any(variables.get(each) != os.environ.get(each) for each in _READ_AT_START):
+            return self.finish(self.start(*arguments, environ=environ, cwd=cwd, **popen), status=status)
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("stdout", "stderr")]
+            plugins = partial(forked.use_plugins_of, forked.shared_plugins())
+            process = forked.start(
+                [*map(str, arguments)], cwd or self.path, variables, streams, prepare=plugins
+            )
+            process.join(TIMEOUT)
+            return Ran(process.exitcode, *(each.read_text() for each in streams)).checked(status)
 
     def finish(self, process, *, status=0):
         stdout, stderr = process.communicate(timeout=TIMEOUT)
-        ran = Ran(process.returncode, stdout or "", stderr or "")
-        assert "Traceback" not in ran.output, ran.output
-        assert status is None or ran.status == status, ran.output
-        return ran
+        return Ran(process.returncode, stdout or "", stderr or "").checked(status)
 
     def handoff(self, cluster="dev"):
         return self.run("outputs", cluster).json
