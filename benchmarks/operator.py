@@ -16,7 +16,7 @@ import click
 import psutil
 
 from stacks.sandbox import Sandbox
-from tests.operator.harness import Operator
+from tests.stacks.operator.harness import Operator
 from tests.support.sandbox import Kube, push, wait_for
 
 MEMORY_LIMIT_MIB = 200

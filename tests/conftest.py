@@ -5,10 +5,23 @@ import pytest
 from hypothesis import settings
 
 from bridge.toolchain import SHORT_LIVED_GO
+from tests.support.paths import ROOT
 
-pytest_plugins = ["tests.support.module", "tests.support.project", "tests.support.sandbox"]
+pytest_plugins = [
+    "tests.support.deployment",
+    "tests.support.module",
+    "tests.support.project",
+    "tests.support.sandbox",
+]
 
-LONGEST_FILES = ("team/test_set_up.py", "azure/test_example.py", "test_demo.py", "bridge/test_signals.py")
+LONGEST_FILES = (
+    "team/test_set_up.py",
+    "test_demo.py",
+    "aws/test_modules.py",
+    "test_aro_example.py",
+    "test_aks_example.py",
+    "test_signals.py",
+)
 
 # Every program that a test starts is short-lived, the providers and API servers too.
 os.environ.update(SHORT_LIVED_GO)
@@ -20,7 +33,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     """Reference data that is kept beside the checkout."""
-    folder = Path(__file__).parents[2] / "shared"
+    folder = ROOT.parent / "shared"
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder

@@ -3,7 +3,6 @@
 import re
 import runpy
 import sys
-from pathlib import Path
 
 import jsonschema
 import pulumi
@@ -20,10 +19,10 @@ from stacks.forecast.dry_run import dry_run
 from stacks.operator.policy import Policy
 from stacks.operator.schemas import crd
 from stacks.sandbox.environment import install_clients
-from tests.support.sandbox import run
+from tests.support.paths import ROOT
+from tests.support.programs import run
 from tests.team import registry
 
-ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
 
 

@@ -6,15 +6,15 @@ import sys
 import sysconfig
 import venv
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from tests.support.sandbox import Kube, run, wait_for
+from tests.support.paths import ROOT
+from tests.support.programs import commit, git, run
+from tests.support.sandbox import Kube, wait_for
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[1]
 PACKAGES = ("bridge", "components", "gitops", "stacks")
 
 
@@ -36,9 +36,7 @@ def repository(tmp_path_factory):
         shutil.copytree(ROOT / package, folder / package)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
-    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for command in (["init"], ["add", "."], [*author, "commit", "-m", "Add"]):
-        run("git", *command, env=os.environ, cwd=folder)
+    commit(folder)
     return folder
 
 
@@ -55,7 +53,7 @@ def wheels(repository, tmp_path_factory):
 def test_a_folder_and_a_git_url_give_the_same_wheel_with_every_file(repository, wheels):
     packed = contents(wheels["git"])
     assert packed == contents(wheels["folder"])
-    tracked = run("git", "ls-files", *PACKAGES, env=os.environ, cwd=repository).splitlines()
+    tracked = git(repository, "ls-files", *PACKAGES).splitlines()
     assert sorted(name for name in packed if ".dist-info/" not in name) == sorted(tracked)
 
 

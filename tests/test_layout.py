@@ -1,9 +1,9 @@
 """What import contracts cannot say about where things are."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from tests.support.paths import ROOT
+
 A_CLOUD = re.compile(r"(?i)(?<![a-z])(aws|amazon|eks|azure|azblob|aro|aks|openshift)")
 
 

@@ -4,17 +4,16 @@ import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from bridge.terraform.interface import inspect
 from bridge.toolchain import HELM, require
 from tests.support.module import tofu
+from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[1]
 PACKAGES = ("components", "gitops", "stacks")
 MODULES = sorted({file.parent for file in ROOT.glob("components/**/*.tf")})
 CHARTS = sorted(file.parent for package in PACKAGES for file in (ROOT / package).rglob("Chart.yaml"))

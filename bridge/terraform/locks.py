@@ -2,7 +2,6 @@
 
 import re
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
@@ -45,9 +44,17 @@ class StateLock:
             found = process.info
             if found["name"] not in ("tofu", "terraform") or found["status"] == psutil.STATUS_ZOMBIE:
                 continue
-            on_another_module = False
-            with suppress(psutil.Error):
-                on_another_module = process.environ().get(STATE_KEY_VARIABLE, state_key) != state_key
-            if -2 < self.since.timestamp() - found["create_time"] < SECONDS_TO_LOCK and not on_another_module:
+            started_before = -2 < self.since.timestamp() - found["create_time"] < SECONDS_TO_LOCK
+            if started_before and _may_work_on(process, state_key):
                 return process.pid
         return None
+
+
+def _may_work_on(process: psutil.Process, state_key: str) -> bool:
+    """Ours name their module in their environment. Any other may be at work on any state."""
+    try:
+        return process.environ().get(STATE_KEY_VARIABLE, state_key) == state_key
+    except psutil.NoSuchProcess:  # It has ended since it was listed.
+        return False
+    except psutil.AccessDenied:
+        return True

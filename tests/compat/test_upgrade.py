@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.parity.harness import commit
+from tests.support.paths import ROOT
+from tests.support.programs import commit
 
 pytestmark = pytest.mark.slow
 
@@ -17,9 +17,7 @@ ABSOLUTE = PLACED.format('path.cwd, abspath(path.module), file(abspath("${path.m
 
 @pytest.fixture
 def release(tmp_path):
-    archive = subprocess.run(
-        ["git", "archive", RELEASE], cwd=Path(__file__).parents[2], capture_output=True, check=False
-    )
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
     if archive.returncode:
         pytest.skip(f"this clone does not have the commit {RELEASE}")
     (folder := tmp_path / "release").mkdir()

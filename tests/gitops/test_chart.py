@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bridge.toolchain import HELM, require
 from gitops import CHART_OF_CHARTS
 from gitops.text import to_json, to_yaml
-from tests.gitops.harness import plan
+from tests.support.deployment import plan
 
 DIALECTS = [
     "012345678901",

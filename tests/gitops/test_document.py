@@ -14,7 +14,7 @@ from gitops.render import render
 from gitops.schema import values_schema
 from gitops.spec import Release
 from gitops.unknown import UNKNOWN
-from tests.gitops.harness import AWS, ROLE, plan
+from tests.support.deployment import AWS, ROLE, plan
 
 
 def objects(**changes):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import yaml
 
 from bridge.gate import sealing
 from tests.support import forked
+from tests.support.programs import git
 from tests.support.project import TIMEOUT, Project, Ran
 
 VICTIMS = ("stacks", "pulumi", "plugin", "tofu", "all")
@@ -62,11 +62,8 @@ class Checkout(Project):
         """Afresh: all that was not committed is lost."""
         shutil.rmtree(self.path)
         shutil.copytree(Path(__file__).with_name("modules"), self.path / "modules")
-        for words in (
-            ["init", "--quiet", "--template="],
-            ["remote", "add", "origin", "git@example.com:p.git"],
-        ):
-            subprocess.run(["git", *words], cwd=self.path, check=True)
+        git(self.path, "init", "--template=")
+        git(self.path, "remote", "add", "origin", "git@example.com:p.git")
 
     def stacks(self, *arguments, environ, approve_plan=None, kill=None):
         """`kill` is a victim, and how many changes to the cloud and the backend it lives to see."""

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import click
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 MOST_STEPS = 1500
 
 

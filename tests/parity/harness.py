@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 from bridge.terraform.plan import Plan
@@ -70,16 +69,3 @@ def tree(folder):
     """All that is the user's."""
     found = (each for each in folder.rglob("*") if ".stacks" not in each.parts)
     return {each: each.read_bytes() if each.is_file() else None for each in found}
-
-
-def commit(repository, branch="main"):
-    def git(*words):
-        author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-        return subprocess.run(
-            ["git", *author, *words], cwd=repository, check=True, capture_output=True, text=True
-        )
-
-    git("init", f"--initial-branch={branch}")
-    git("add", ".")
-    git("commit", "--message", "Change")
-    return git("rev-parse", "HEAD").stdout.strip()

@@ -10,8 +10,9 @@ from bridge.errors import BridgeError
 from bridge.terraform import closure
 from bridge.terraform.eject import eject
 from bridge.values import Secret
-from tests.parity.harness import agreed, commit, tree
+from tests.parity.harness import agreed, tree
 from tests.support.module import Module, resources_in, tofu
+from tests.support.programs import commit
 from tests.support.project import Project
 
 pytestmark = pytest.mark.slow

@@ -12,8 +12,9 @@ from bridge.terraform.eject import eject
 from bridge.terraform.inputs import local_files
 from bridge.terraform.spec import Spec
 from bridge.values import UNKNOWN, Secret
-from tests.parity.harness import Plain, agreed, commit, tree
+from tests.parity.harness import Plain, agreed, tree
 from tests.support.module import Module, resources_in, tofu
+from tests.support.programs import commit
 from tests.support.web import http_backend
 from tests.team import registry
 

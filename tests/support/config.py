@@ -5,16 +5,12 @@ import yaml
 from stacks.config import ConfigError, load
 
 
-def loaded_from(folder, **clusters):
-    document = {"project": "test", "clusters": clusters}
+def mistakes_in(folder, defaults=None, *, shown=str, **clusters):
+    """Each as `shown` has it: by default the line that a user sees."""
+    document = {"project": "test", "defaults": defaults or {}, "clusters": clusters}
     (folder / "stacks.yaml").write_text(yaml.safe_dump(document, sort_keys=False), encoding="utf-8")
-    return load(folder, environ={})
-
-
-def mistakes_in(folder, **clusters):
-    """One line for each."""
     try:
-        loaded_from(folder, **clusters)
+        load(folder, environ={})
     except ConfigError as error:
-        return str(error).splitlines()
+        return [shown(each) for each in error.mistakes]
     return []

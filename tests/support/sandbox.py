@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import socket
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -19,6 +18,7 @@ import pytest
 from bridge.toolchain import HELM, install, require
 from stacks.sandbox import Sandbox, StandIn
 from stacks.sandbox.environment import KUBECTL
+from tests.support.programs import commit, git, run
 
 T = TypeVar("T")
 
@@ -42,29 +42,17 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def run(*command: str | Path, env: Mapping[str, str], stdin: str = "", cwd: Path | None = None) -> str:
-    done = subprocess.run(command, input=stdin, env=env, cwd=cwd, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
-    return done.stdout
-
-
 def push(git_url: str, files: Mapping[str, str | None]) -> str:
     """Commit the files to the sandbox's repository, deleting those that are None. Returns the commit."""
     with tempfile.TemporaryDirectory() as folder:
-
-        def git(*arguments: str) -> str:
-            author = ("-c", "user.name=test", "-c", "user.email=test@localhost")
-            return run("git", "-C", folder, *author, *arguments, env={"PATH": os.environ["PATH"]})
-
-        git("clone", git_url, ".")
+        git(folder, "clone", git_url, ".")
         for name, text in files.items():
             path = Path(folder, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink() if text is None else path.write_text(text)
-        git("add", "--all")
-        git("commit", "--allow-empty", "--message", "Test")
-        git("push")
-        return git("rev-parse", "HEAD").strip()
+        made = commit(folder)
+        git(folder, "push")
+        return made
 
 
 @dataclass(frozen=True)
@@ -137,10 +125,14 @@ class Kube(Emulator):
         return run(require(HELM), f"--kube-context={self.context}", *arguments, env=self.environ, stdin=stdin)
 
     def get(self, kind: str, name: str, namespace: str = "default") -> dict[str, Any] | None:
-        found = self.kubectl(
-            "get", kind, name, "--namespace", namespace, "--ignore-not-found", "--output=json"
-        )
-        return json.loads(found) if found else None
+        """None if there is no such object, or if a kind that is given with its group is not served yet."""
+        words = ("get", kind, name, "--namespace", namespace, "--ignore-not-found", "--output=json")
+        try:
+            return json.loads(self.kubectl(*words) or "null")
+        except AssertionError as error:
+            if "doesn't have a resource type" not in str(error) or "." not in kind:
+                raise
+        return None
 
     def apply(self, *manifests: Mapping[str, Any]) -> None:
         documents = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})

@@ -16,9 +16,10 @@ import yaml
 
 from stacks.config import load
 from stacks.sandbox import Sandbox, fleet
-from tests.state.servers import s3_versions
+from tests.stacks.engine.servers import s3_versions
+from tests.support.programs import git
 from tests.support.project import Project
-from tests.support.sandbox import Kube, run
+from tests.support.sandbox import Kube
 from tests.team import registry
 
 pytestmark = pytest.mark.slow
@@ -41,7 +42,7 @@ class Team:
     def clone(self):
         checkout = Project(mkdtemp(dir=self.folder), self.environ)
         checkout.environ["TF_CLI_CONFIG_FILE"] = self.environ["TF_CLI_CONFIG_FILE"]
-        git(checkout, "clone", self.kube.sandbox.git_url, ".")
+        git(checkout.path, "clone", self.kube.sandbox.git_url, ".")
         return checkout
 
     def stacks(self, *arguments, status=0):
@@ -97,16 +98,11 @@ class Team:
         return s3_versions(self.aws("s3"), BUCKET)
 
 
-def git(checkout, *arguments):
-    author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-    return run("git", *author, *arguments, env={"PATH": os.environ["PATH"]}, cwd=checkout.path)
-
-
 def commit(checkout):
-    git(checkout, "add", "--all")
-    if git(checkout, "status", "--porcelain"):
-        git(checkout, "commit", "--message", "Update")
-        git(checkout, "push")
+    git(checkout.path, "add", "--all")
+    if git(checkout.path, "status", "--porcelain"):
+        git(checkout.path, "commit", "--message", "Update")
+        git(checkout.path, "push")
 
 
 def attributes(ran, module, address):

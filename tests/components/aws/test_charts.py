@@ -1,0 +1,104 @@
+"""Generated values, rendered by Helm: with our own charts, and with the projects' where they are at hand."""
+
+import json
+
+import pytest
+import yaml
+
+from bridge.values import leaves
+from components.catalog import builtin
+from gitops import CHARTS
+from stacks.sandbox import Sandbox
+from tests.components.aws.harness import assembled, every_addon, planned, render
+from tests.support.sandbox import Kube
+
+ROLE = "eks.amazonaws.com/role-arn"
+PUBLIC = [name for name in every_addon() if not builtin()[name].packaged]
+WITH_ROLE = [name for name, plan in planned(every_addon()).items() if "identity" in plan.variables]
+
+
+def karpenter_nodes(**settings):
+    _, chart = assembled(planned({"karpenter": settings})["karpenter"]).charts
+    return {each["kind"]: each["spec"] for each in render(CHARTS / chart.chart, chart)}
+
+
+def test_karpenter_gets_a_pinned_image_and_the_clusters_subnets_by_id():
+    specs = karpenter_nodes()
+    node_class = specs["EC2NodeClass"]
+    assert node_class["role"] == "the-node_role_name"
+    assert node_class["amiSelectorTerms"] == [{"alias": "al2023@v20260714"}]
+    assert node_class["subnetSelectorTerms"] == [{"id": f"subnet-{digit * 17}"} for digit in "012"]
+    assert node_class["securityGroupSelectorTerms"] == [{"id": f"sg-{'0' * 17}"}]
+    assert specs["NodePool"]["template"]["spec"]["nodeClassRef"]["name"] == "default"
+
+
+def test_the_default_node_pool_can_be_changed_piece_by_piece():
+    requirements = {"karpenter.sh/capacity-type": {"values": ["spot"]}, "kubernetes.io/arch": False}
+    specs = karpenter_nodes(nodes={"requirements": requirements, "nodeClass": {"userData": "a: {{ b }}\n"}})
+    found = {each["key"]: each["values"] for each in specs["NodePool"]["template"]["spec"]["requirements"]}
+    assert found["karpenter.sh/capacity-type"] == ["spot"]
+    assert "kubernetes.io/arch" not in found
+    assert "karpenter.k8s.aws/instance-category" in found
+    assert specs["EC2NodeClass"]["userData"] == "a: {{ b }}\n"
+
+
+def test_fargate_logging_is_where_fargate_looks_for_it():
+    settings = {"fargateFluentbit": {"podExecutionRoleName": "pods"}}
+    (chart,) = assembled(planned(settings)["fargateFluentbit"]).charts
+    namespace, config = render(CHARTS / chart.chart, chart)
+    assert namespace["metadata"] == {"name": "aws-observability", "labels": {"aws-observability": "enabled"}}
+    assert config["metadata"] == {"name": "aws-logging", "namespace": "aws-observability"}
+    assert "    log_group_name the-log_group_name\n" in config["data"]["output.conf"]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_real_chart_reads_every_generated_value(real_charts, name):
+    for chart in assembled(planned(every_addon())[name]).charts:
+        if chart.packaged:
+            continue
+        rendered = json.dumps(render(real_charts / chart.chart, chart))
+        defaults = dict(leaves(yaml.safe_load((real_charts / chart.chart / "values.yaml").read_text())))
+        for keys, value in leaves(chart.values):
+            assert (
+                str(value) in rendered if isinstance(value, str) else keys in defaults or keys[-1] in rendered
+            )
+
+
+@pytest.mark.parametrize("overrides", [{}, {"namespace": "elsewhere", "serviceAccount": "renamed"}])
+@pytest.mark.parametrize("name", WITH_ROLE)
+def test_a_role_trusts_exactly_the_accounts_that_the_real_chart_gives_it_to(real_charts, name, overrides):
+    given = every_addon()[name]
+    plan = planned(every_addon() | {name: overrides | ({} if given is True else given)})[name]
+    chart = assembled(plan).charts[0]
+    objects = render(real_charts / chart.chart, chart)
+
+    accounts = [each["metadata"] for each in objects if each["kind"] == "ServiceAccount"]
+    holders = {
+        (each.get("namespace", chart.namespace), each["name"])
+        for each in accounts
+        # Velero copies the annotation to a hook that only updates CRDs, and needs no role.
+        if ROLE in (each.get("annotations") or {}) and "helm.sh/hook" not in each["annotations"]
+    }
+    assert holders == {(plan.variables["namespace"], each) for each in plan.variables["service_accounts"]}
+    in_use = {value for keys, value in leaves(objects) if keys[-1] == "serviceAccountName"}
+    assert in_use >= set(plan.variables["service_accounts"])
+
+
+@pytest.mark.slow
+def test_karpenters_own_crds_accept_the_default_nodes(real_charts, tmp_path):
+    taints = [{"key": "batch", "effect": "NoSchedule"}]
+    nodes = {"tags": {"team": "a"}, "labels": {"pool": "default"}, "taints": taints}
+    _, chart = assembled(planned({"karpenter": {"nodes": nodes}})["karpenter"]).charts
+    sandbox = Sandbox(tmp_path)
+    try:
+        sandbox.up(kubernetes=["crds"])
+        kube = Kube(sandbox, "crds")
+        kube.kubectl("apply", "--server-side", "--filename", str(real_charts / "karpenter" / "crds"))
+        kube.kubectl("wait", "crd", "--all", "--for=condition=Established")
+        manifests = kube.helm(
+            "template", str(CHARTS / chart.chart), "--values=-", stdin=json.dumps(chart.values)
+        )
+        made = kube.kubectl("create", "--validate=strict", "--output=name", "--filename=-", stdin=manifests)
+    finally:
+        sandbox.down()
+    assert made.split() == ["ec2nodeclass.karpenter.k8s.aws/default", "nodepool.karpenter.sh/default"]

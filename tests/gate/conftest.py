@@ -1,8 +1,0 @@
-import pytest
-
-from tests.gate.harness import Things
-
-
-@pytest.fixture
-def things(project, tmp_path):
-    return Things(project, tmp_path / "things")
