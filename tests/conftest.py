@@ -7,12 +7,7 @@ from hypothesis import settings
 from bridge.toolchain import SHORT_LIVED_GO
 from tests.support.paths import ROOT
 
-pytest_plugins = [
-    "tests.support.deployment",
-    "tests.support.module",
-    "tests.support.project",
-    "tests.support.sandbox",
-]
+pytest_plugins = [f"tests.support.{each}" for each in ("module", "project", "sandbox", "deployment")]
 
 LONGEST_FILES = (
     "team/test_set_up.py",

@@ -97,7 +97,7 @@ def test_the_readmes_commands_run(demo):
     commands = re.findall(r"^stacks ((?!init|destroy|sandbox down)[a-z -]+?) *(?:#|$)", README, re.MULTILINE)
     assert len(commands) >= 4
     for command in commands:
-        demo.run(*command.split())
+        demo.run(*command.split(), afresh=True)
     recipe = subprocess.check_output(
         ["make", "--dry-run", "--no-print-directory", "demo"], cwd=ROOT, text=True
     )

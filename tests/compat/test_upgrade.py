@@ -65,3 +65,35 @@ def test_an_upgrade_replaces_nothing_that_depends_on_a_path(project, release, tm
 
     former_state.rename(tmp_path / "elsewhere/live/terraform.tfstate")
     assert project.run("up", "--refresh", "--json").changes() == []
+
+
+def test_an_upgrade_leaves_a_clusters_objects_as_they_are_and_can_drain_them(project, release, argocd):
+    app = {"repo": argocd.sandbox.chart_repo_url, "chart": "controller", "version": "1.0.0"}
+    cluster = {
+        "kubernetes": {"kubeconfig": str(argocd.kubeconfig), "context": argocd.context},
+        "gitops": {"install": False, "repo": argocd.sandbox.git_url},
+        "apps": {"elder": app | {"values": {"serviceAccount": {"name": "elder"}}}},
+        "secrets": {"elder": {"namespace": "elder", "data": {"key": "value"}}},
+    }
+    project.configure({"elder": cluster})
+
+    def identities():
+        objects = [
+            ("applicationset", "elder-root", "argocd"),
+            ("application", "elder-elder", "argocd"),
+            ("secret", "elder-cluster", "argocd"),
+            ("secret", "elder", "elder"),
+            ("serviceaccount", "elder", "elder"),
+        ]
+        return [found and found["metadata"]["uid"] for found in (argocd.get(*each) for each in objects)]
+
+    project.run("up", "--wait", environ=release)
+    before = identities()
+    assert all(before)
+
+    project.run("drift")
+    assert project.run("up", "--json").changes() == []
+    assert identities() == before
+
+    project.run("destroy", "--yes")
+    assert not any(identities())
