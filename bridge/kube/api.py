@@ -45,6 +45,8 @@ class Api:
         self._credential: credentials.Credential | None = None
         self._plurals: dict[tuple[str, str], str] = {}
         self._renewed: Callable[[], Connection] = lambda: connection
+        self._logins: dict[str, credentials.Credential] = {}
+        """By kubeconfig. A run shares them, since a token command takes half a second or more."""
 
     @classmethod
     def of(cls, call: Call, connection: Connection) -> Self:
@@ -57,7 +59,7 @@ class Api:
             fresh, read_at = late_credentials.filled(call, connection, read_at), time.monotonic()
             return fresh
 
-        api._renewed = renewed
+        api._renewed, api._logins = renewed, call.memo.setdefault("logins", {})
         return api
 
     @property
@@ -105,6 +107,7 @@ class Api:
         status, data = self._send(method, path, body, content_type)
         if status == 401:
             # A token may end before the time that it gave, or give none.
+            self._logins.pop(repr(self.kubeconfig), None)
             self.kubeconfig = kubeconfig_for(self._renewed(), "cluster", self._project_dir)
             self._credential = None
             status, data = self._send(method, path, body, content_type)
@@ -147,7 +150,10 @@ class Api:
 
     def _log_in(self) -> None:
         user = self.kubeconfig["users"][0]["user"]
-        credential = credentials.fetch(user, self.cluster, self.environ, self._project_dir)
+        credential = self._logins.get(repr(self.kubeconfig))
+        if credential is None or credential.stale:
+            credential = credentials.fetch(user, self.cluster, self.environ, self._project_dir)
+            self._logins[repr(self.kubeconfig)] = credential
         self._pool, self._headers = transport.to(self.cluster, credential.user, self._proxy)
         self._credential = credential
 

@@ -11,6 +11,7 @@ import pytest
 from bridge import Connection
 from bridge.kube.api import Api, Ref
 from bridge.kube.errors import KubeError
+from bridge.plugin.call import Call
 
 pytestmark = pytest.mark.slow
 
@@ -70,3 +71,14 @@ def test_a_token_command_runs_in_the_project_and_out_of_reach_of_ctrl_c(kube, ce
     api = api_of(tmp_path, {"server": kube.endpoint, "certificate-authority-data": kube.ca_data}, user)
 
     assert api.get(NAMESPACE)["kind"] == "Namespace"
+
+
+def test_a_run_asks_a_token_command_once_and_again_when_its_token_is_refused(kube, tmp_path):
+    good = json.loads(kube.kubeconfig.read_text())["users"][0]["user"]["token"]
+    (tmp_path / "tokens").write_text(f"ended\n{good}\nspare\n")
+    script = """read token < tokens; sed -i 1d tokens; printf '{"status": {"token": "%s"}}' "$token" """
+    connection = Connection(endpoint=kube.endpoint, ca_data=kube.ca_data, token_command=["sh", "-c", script])
+    call = Call("urn:pulumi:a::b::c::d", tmp_path, {"PATH": os.defpath}, lambda event: None)
+
+    assert [Api.of(call, connection).get(NAMESPACE)["kind"] for _ in range(3)] == ["Namespace"] * 3
+    assert (tmp_path / "tokens").read_text() == "spare\n"

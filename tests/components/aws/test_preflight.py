@@ -196,8 +196,8 @@ def test_a_shared_networks_range_and_region_count(mistakes):
         net=cluster(eks=None),
         dev=cluster(network=SHARED, region="eu-west-1", eks={"serviceCidr": "10.0.0.0/20"}),
     ) == [
-        "dev.aws.eks.serviceCidr: 10.0.0.0/20 overlaps the VPC's range, 10.0.0.0/16.",
         "dev.aws.region: the network of net is in us-west-2.",
+        "dev.aws.eks.serviceCidr: 10.0.0.0/20 overlaps the VPC's range, 10.0.0.0/16.",
     ]
 
 
