@@ -1,4 +1,7 @@
-"""Rule 2: a state belongs to one world. In any other, its providers find nothing and tofu forgets it all."""
+"""Refuse to use a state in another account, subscription or cluster than it was applied in (rule 2).
+
+There its providers would find none of its resources, and tofu would forget them all.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping

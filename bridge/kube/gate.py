@@ -1,4 +1,7 @@
-"""The one way from a handler or a command to a cluster. It keeps rules 1, 2 and 7 of `bridge.gate`."""
+"""The one way from a handler or a command to a cluster.
+
+It gives a read-only call no client that can write, and refuses another cluster and another project's objects.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar

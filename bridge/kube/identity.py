@@ -1,4 +1,7 @@
-"""Rule 2 for Kubernetes. A cluster is known by its kube-system namespace, which lives as long as it does."""
+"""Refuse to go on in another cluster than the one that was recorded (rule 2).
+
+A cluster is known by the UID of its kube-system namespace, which lives as long as it does.
+"""
 
 import base64
 from collections.abc import Mapping

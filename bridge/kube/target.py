@@ -1,4 +1,4 @@
-"""Where a handoff goes, and which releases it speaks for. These are the resources' inputs, parsed."""
+"""The inputs of a handoff's resources, parsed: the clusters that it goes to, and its Helm releases."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -16,18 +16,18 @@ REATTACH_VARIABLE = "TF_REATTACH_PROVIDERS"
 
 class Lease:
     def __init__(
-        self, pool_socket: str, wishes: Mapping[str, LeaseRequest], *, lasting: bool, has_all: bool
+        self, pool_socket: str, requests: Mapping[str, LeaseRequest], *, lasting: bool, has_all: bool
     ) -> None:
-        """Ask for each provider in `wishes`, by address. Raises OSError if there is no pool.
+        """Ask for each provider in `requests`, by address. Raises OSError if there is no pool.
 
-        `lasting` marks an apply, which may keep its providers for long. `has_all` says that `wishes` names
+        `lasting` marks an apply, which may keep its providers for long. `has_all` says that `requests` names
         every provider of the module.
         """
         connection = socket.socket(socket.AF_UNIX)
         self._line = Line(connection)
         try:
             connection.connect(pool_socket)
-            self._line.send([wishes, lasting])
+            self._line.send([requests, lasting])
             granted: Grant = self._line.receive()
         except OSError:
             self.close()

@@ -1,4 +1,4 @@
-"""Which of a module's providers take the fast path, and why the others do not."""
+"""Decide which of a module's providers come from the pool, and log why tofu must start the others."""
 
 import json
 import re
@@ -68,15 +68,15 @@ class Route:
             if locked:
                 self._say(f"stock path: {self._objection}.")
             return None
-        words, wishes, unfit, lease = words_of(), {}, {}, None
+        words, requests, unfit, lease = words_of(), {}, {}, None
         for address, entry in locked.items():
             try:
-                wishes[address] = self._request(address, entry, words, folder, locked.keys() - {address})
+                requests[address] = self._request(address, entry, words, folder, locked.keys() - {address})
             except (Unfit, OSError) as reason:
                 unfit[address] = str(reason)
         try:
-            if wishes:
-                lease = Lease(self._environ[SOCKET_VARIABLE], wishes, lasting=lasting, has_all=not unfit)
+            if requests:
+                lease = Lease(self._environ[SOCKET_VARIABLE], requests, lasting=lasting, has_all=not unfit)
                 unfit |= lease.refused
         except OSError as error:
             self.leave(f"the provider pool does not answer ({error})")

@@ -55,8 +55,8 @@ class Pool:
         with closing(line), suppress(ConnectionError):
             with ExitStack() as stack:
                 relays, refused = {}, {}
-                wishes, lasting = line.receive()
-                for address, request in wishes.items():
+                requests, lasting = line.receive()
+                for address, request in requests.items():
                     try:
                         schema = self._schemas.of(request)
                     except OSError as error:

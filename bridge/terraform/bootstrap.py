@@ -1,4 +1,4 @@
-"""What is particular to a module whose Helm release is the GitOps engine."""
+"""Checks for the module that installs the GitOps engine: no second engine, and no failed install left."""
 
 from collections.abc import Callable
 

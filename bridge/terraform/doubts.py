@@ -1,4 +1,4 @@
-"""Whether a module has changed, when its inputs have not and `closure` has no proof."""
+"""Decide whether a module with unchanged inputs must still be planned, as when it reads other files."""
 
 from bridge import drift
 from bridge.errors import BridgeError

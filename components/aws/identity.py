@@ -1,4 +1,4 @@
-"""Whose credentials a cluster would run with."""
+"""Ask AWS who is signed in, for `stacks doctor`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whose credentials a cluster would run with."""
+"""Ask Azure who is signed in, for `stacks doctor`."""
 
 import json
 from collections.abc import Mapping

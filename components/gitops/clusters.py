@@ -1,4 +1,4 @@
-"""Clusters that no cloud component of ours stands behind."""
+"""`PlainCluster`: a cluster that is given by its connection alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The way to a private Kubernetes API."""
+"""The `access` section: a proxy and a CA for a Kubernetes API that cannot be reached directly."""
 
 import base64
 import re

@@ -33,7 +33,7 @@ class PartialConfig:
 
 
 def partial_config(values: dict[str, Any]) -> PartialConfig | None:
-    """It changes `values`."""
+    """Drop the keys that have mistakes from `values` until the rest is valid. None if that never is."""
     dropped: list[Keys] = []
     while True:
         cluster, problems = explain.validate(ClusterConfig, values)

@@ -1,4 +1,4 @@
-"""A path is relative to the file that holds it. From here on, all are relative to the project."""
+"""Rewrite a path, which is relative to the file that holds it, as relative to the project."""
 
 import os
 import posixpath

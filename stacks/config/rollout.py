@@ -1,4 +1,4 @@
-"""What a cluster's entry says of its rollout: its wave, its gates, its drift, and who hears of it."""
+"""The settings of a cluster's rollout: health checks, ignored drift and notifications."""
 
 from typing import Annotated, ClassVar, Literal, Self
 

@@ -1,4 +1,4 @@
-"""Who holds a stack, and since when."""
+"""The two locks on a stack: Pulumi's own in the store, and ours against other runs in this checkout."""
 
 import getpass
 import json

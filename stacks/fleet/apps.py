@@ -1,4 +1,4 @@
-"""What GitOps does between our runs, which no stored state can tell: every command looks for itself."""
+"""Look at a cluster's live Applications, which change between our runs, and keep their volume claims safe."""
 
 import json
 from collections.abc import Mapping

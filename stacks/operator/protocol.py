@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.terraform.store import StateStore
-from stacks.operator.resource import Changes, Part, Plan, Result, Spec
+from stacks.operator.resource import ChangeSummary, Part, PendingPlan, Result, Spec
 
 CONTAINER = "stacks"
 REPORT_BYTES = 3000
@@ -57,8 +57,8 @@ class Order(Part):
 class Report(Part):
     result: Result
     message: str = ""
-    plan: Plan | None = None
-    drift: Changes | None = None
+    plan: PendingPlan | None = None
+    drift: ChangeSummary | None = None
     state: str | None = None
     only_watched: bool = False
     """It looked for drift from what was applied before, and says nothing of this commit."""
@@ -80,5 +80,5 @@ class Report(Part):
         return data
 
     @property
-    def _lists(self) -> tuple[Changes | None, Changes | None]:
+    def _lists(self) -> tuple[ChangeSummary | None, ChangeSummary | None]:
         return self.plan, self.drift

@@ -152,14 +152,14 @@ class Condition(Part):
     observed_generation: int
 
 
-class Changes(Part):
+class ChangeSummary(Part):
     summary: str
     """How many changes there are of each kind."""
     changes: list[str] = []
     """The first few, with deletions first. The Job's log has them all."""
 
 
-class Plan(Changes):
+class PendingPlan(ChangeSummary):
     id: str
     """Set spec.approvePlan to this to apply exactly this plan."""
 
@@ -195,9 +195,9 @@ class Status(Part):
     """The last commit that was applied in full, or needed no change."""
     changed_at: datetime | None = None
     """When a run last changed something, or ended a series of failures."""
-    pending_plan: Plan | None = None
+    pending_plan: PendingPlan | None = None
     """The plan that waits for approval."""
-    drift: Changes | None = None
+    drift: ChangeSummary | None = None
     """What the last run found to differ from what was applied, and did not repair."""
     state: str | None = None
     """Where the state is. A run that finds it moved, and empty, is refused."""

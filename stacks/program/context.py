@@ -1,4 +1,4 @@
-"""What one cluster's program may know beyond its own configuration."""
+"""What a cluster's program is given besides its settings: other clusters' outputs, and the run's options."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

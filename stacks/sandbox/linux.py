@@ -1,4 +1,4 @@
-"""Two things that a child process asks of the kernel before it becomes a service."""
+"""Linux calls that make a service die with its parent, and keep it from listening on the network."""
 
 import ctypes
 import errno

@@ -15,7 +15,7 @@ from stacks.fleet.session import Session
 from stacks.fleet.up import reconcile
 from stacks.operator.job import outputs, state
 from stacks.operator.protocol import Order, Report
-from stacks.operator.resource import Action, Changes, Plan
+from stacks.operator.resource import Action, ChangeSummary, PendingPlan
 from stacks.report import words
 
 SECONDS_TO_SAVE = 90
@@ -51,9 +51,9 @@ def report_of(session: Session, cluster: ClusterConfig, result: FleetResult) -> 
         outcome = replace(outcome, status="failed")
     summary, plan, drift = words.tally(outcome), None, None
     if outcome.status == "pending" and outcome.plan_id:
-        plan = Plan(id=outcome.plan_id, summary=summary, changes=_lines(outcome.changes))
+        plan = PendingPlan(id=outcome.plan_id, summary=summary, changes=_lines(outcome.changes))
     if outcome.drift and outcome.status in ("pending", "drifted"):
-        drift = Changes(summary=f"{len(outcome.drift)} drifted", changes=_lines(outcome.drift))
+        drift = ChangeSummary(summary=f"{len(outcome.drift)} drifted", changes=_lines(outcome.drift))
     touched = outcome.status == "failed" and outcome.plan and not outcome.denied
     deployed = touched or outcome.status in ("changed", "unchanged", "drifted")
     only_watched = cluster.approve_plan == "disable"

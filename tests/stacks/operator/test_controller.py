@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 import yaml
 
-from stacks.operator.resource import FINALIZER, GROUP, PLURAL, Plan
+from stacks.operator.resource import FINALIZER, GROUP, PLURAL, PendingPlan
 from tests.stacks.operator.harness import ACCOUNT, NAME, SYSTEM, Operator, stacks
 from tests.support.paths import ROOT
 from tests.support.sandbox import push, wait_for
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 EXAMPLES = ROOT / "examples/operator/clusterstacks.yaml"
 MODULE = {"module": {"source": "acme/queue/aws"}}
-PLAN = Plan(id="plan-0123456789ab", summary="1 to create", changes=["create main: aws_sqs_queue.this"])
+PLAN = PendingPlan(id="plan-0123456789ab", summary="1 to create", changes=["create main: aws_sqs_queue.this"])
 LARGE = {"spec": {"containers": [{"name": "stacks", "resources": {"requests": {"memory": "4Gi"}}}]}}
 
 

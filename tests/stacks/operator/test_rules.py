@@ -15,7 +15,7 @@ from stacks.operator.job import project as job_project
 from stacks.operator.job.state import refuse_fleeting
 from stacks.operator.policy import Grant, Policy
 from stacks.operator.protocol import REPORT_BYTES, Order, PodFiles, Report
-from stacks.operator.resource import ClusterStack, Plan, Run, Spec
+from stacks.operator.resource import ClusterStack, PendingPlan, Run, Spec
 
 MODULE = {"module": {"source": "acme/queue/aws"}}
 
@@ -56,7 +56,7 @@ def test_a_change_goes_before_a_routine_run():
 @settings(max_examples=30)
 @given(st.text(min_size=1), st.integers(1, 3000), st.integers(0, 300))
 def test_any_report_fits_a_termination_message(text, repeats, count):
-    plan = Plan(id="plan-0123456789ab", summary="many", changes=[text] * count)
+    plan = PendingPlan(id="plan-0123456789ab", summary="many", changes=[text] * count)
     data = Report(result="pending", message=text * repeats, plan=plan).encoded()
     assert len(data) <= REPORT_BYTES
     assert Report.model_validate_json(data).plan.id == plan.id
