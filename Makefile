@@ -10,8 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 	$(BIN)/python -m stacks up
 
-test: lint ## Every check, and the tests that fit in half an hour
-	$(BIN)/python -m pytest -m "not long" --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
+test: lint ## Every check, and the tests that fit in a quarter of an hour; with THOROUGH=1, all that CI runs
+	$(BIN)/python -m pytest -m "not long$(if $(THOROUGH),, and not thorough)" \
+		--numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
 
 test-long: .venv/.dev ## The rest, which CONTRIBUTING.md lists
 	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS)

@@ -19,6 +19,11 @@ class Deferred:
         """The path that it refers to, if it is one reference and no other text."""
         return ()
 
+    @property
+    def roots(self) -> set[str | int]:
+        """The first key of each of its references."""
+        return set()
+
 
 def is_pending(value: object) -> bool:
     """Whether the value is only known once the program runs."""

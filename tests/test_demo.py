@@ -131,6 +131,7 @@ def test_doctor_and_kubeconfig(demo, cluster):
     )
 
 
+@pytest.mark.thorough
 def test_drift_is_found_and_repaired(demo, cluster):
     assert demo.run("drift", "--json").cluster()["status"] == "unchanged"
     role = {"RoleName": "dev-aws-load-balancer-controller"}
@@ -153,6 +154,7 @@ def test_a_failure_names_the_module_and_leaves_the_last_good_handoff(demo, clust
     demo.write("stacks.yaml", text)
 
 
+@pytest.mark.thorough
 def test_destroy_asks_first_and_then_leaves_nothing(demo, cluster):
     plan = demo.run("destroy", "--json", status=2).cluster()
     assert cluster.client("eks").list_clusters()["clusters"] == ["dev"]

@@ -57,6 +57,7 @@ def test_a_folder_and_a_git_url_give_the_same_wheel_with_every_file(repository, 
     assert sorted(name for name in packed if ".dist-info/" not in name) == sorted(tracked)
 
 
+@pytest.mark.thorough
 def test_init_and_up_in_an_empty_folder_as_an_ordinary_user(wheels, project, tmp_path):
     home = tmp_path / "an environment"
     venv.create(home)

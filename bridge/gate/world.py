@@ -14,7 +14,7 @@ from bridge.errors import Refused
 from bridge.gate.owner import owner_of
 from bridge.gate.record import Place, World
 from bridge.gate.refusals import NEW_WORLD, another_place
-from bridge.kube.errors import KubeError
+from bridge.kube.errors import KubeError, Unreachable
 from bridge.plugin.call import Call
 from bridge.run import SANDBOX_VARIABLE
 from bridge.terraform import closure, messages
@@ -119,6 +119,22 @@ def arrive_in_clusters(
                     identity.refuse_another_cluster(call, "its resources are", was, old, new)
                 places[key] = identity.place_of(call, new)
     return places
+
+
+def is_all_in_a_silent_cluster(call: Call, spec: Spec, state: State) -> bool:
+    """Whether the state has only Kubernetes objects and Helm releases, in clusters that do not answer."""
+    from bridge.kube import identity  # Slow to import.
+
+    def is_silent(key: str) -> bool:
+        connection = identity.connection_in(_kind(key), reveal(spec.providers.get(key, {})))
+        try:
+            if connection:
+                identity.place_of(call, connection)
+        except KubeError as error:
+            return isinstance(error, Unreachable)
+        return False
+
+    return bool(state.instances) and all(map(is_silent, {each.provider for each in state.instances}))
 
 
 def refuse_another_place(state: State, recorded: World, here: Mapping[str, Place]) -> None:

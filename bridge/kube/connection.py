@@ -6,7 +6,7 @@ import base64
 import binascii
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from bridge.kube.errors import KubeError
@@ -36,10 +36,14 @@ class Connection:
     proxy_url: str | None = None
     credentials: Mapping[str, Any] | None = field(default=None, repr=False)
     """Set only for `kubernetes:` in stacks.yaml. By its key there, where each credential is to be read."""
+    generation: pulumi.Input[str] | None = None
+    """Set only for `kubernetes:` too. It changes when a module may have replaced the cluster, so that all
+    that is in the cluster is looked at again, even if its address and its CA are the same."""
 
     def fields(self) -> dict[str, Any]:
-        """As they are stored. A connection without `credentials` stays as earlier releases stored it."""
-        return {key: value for key, value in vars(self).items() if key != "credentials" or value}
+        """As they are stored. A connection without the last two stays as earlier releases stored it."""
+        later = ("credentials", "generation")
+        return {key: value for key, value in vars(self).items() if key not in later or value is not None}
 
     def kubernetes_provider(self) -> dict[str, Any]:
         """Settings for Terraform's `kubernetes` provider."""
@@ -50,10 +54,10 @@ class Connection:
             settings["cluster_ca_certificate"] = pulumi.Output.from_input(self.ca_data).apply(_pem)
         if self.kubeconfig:
             return {**settings, "config_path": self.kubeconfig, "config_context": self.context}
-        if self.credentials:
+        if self.credentials or self.generation is not None:
             return {**settings, "host": self.endpoint, CREDENTIALS: self.fields()}
-        words: Any = self.token_command
-        plugin = _exec(words) if isinstance(words, Sequence) else pulumi.Output.from_input(words).apply(_exec)
+        command, *args = cast(Sequence[Any], self.token_command)
+        plugin = {"api_version": EXEC_API_VERSION, "command": command, "args": args}
         return {**settings, "host": self.endpoint, "exec": plugin}
 
     def helm_provider(self) -> dict[str, Any]:
@@ -86,11 +90,6 @@ def as_base64_pem(name: str, text: object) -> str:
     if b"-----BEGIN " not in pem or not pem.isascii():
         raise KubeError(f"{name} must be PEM, or PEM in base64.")
     return base64.b64encode(pem).decode()
-
-
-def _exec(words: Sequence[Any]) -> dict[str, Any]:
-    command, *args = words
-    return {"api_version": EXEC_API_VERSION, "command": command, "args": args}
 
 
 def _pem(ca_data: Any) -> str | None:

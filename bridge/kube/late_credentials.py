@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bridge.kube.connection import CREDENTIALS, FROM_OUTPUT, Connection
+from bridge.kube.connection import CREDENTIALS, FROM_OUTPUT, Connection, as_https_url
 from bridge.kube.errors import Unreachable
-from bridge.kube.kubeconfig import entries_of, provider_login
+from bridge.kube.kubeconfig import entries_of, from_text, provider_login
 from bridge.plugin.call import Call
 from bridge.terraform.spec import FROM_ENVIRONMENT
-from bridge.values import UNKNOWN, Secret, is_known, reveal, transform
+from bridge.values import UNKNOWN, Secret, dotted, is_known, reveal, transform
 
+ENDPOINT, SERVER_IN = "endpoint", "serverIn"
+"""Beside the credentials: where their cluster's address comes from, as itself or inside a kubeconfig."""
 _SECRET_KEYS = ("token", "password", "client-key-data", "clientKey")
 _GOOD_FOR_SECONDS = 60
 """A Terraform provider cannot ask again when its token ends, so it gets one that is at most this old."""
@@ -24,6 +26,15 @@ def filled(call: Call, connection: Connection, planned_after: float | None = Non
         return connection
     sources: Any = connection.credentials
     values = {name: _value(call, name, each, planned_after) for name, each in sources.items()}
+    address = values.pop(ENDPOINT, connection.endpoint)
+    if text := values.pop(SERVER_IN, None):
+        address = from_text(text, connection.context, call.project_dir)[0].get("server")
+    if (now := as_https_url("endpoint", address)) != connection.endpoint:
+        raise Unreachable(
+            f"the credentials are now those of {now}, so they are not sent to {connection.endpoint}."
+        )
+    if len(values.get("token", "").split()) > 1:
+        raise Unreachable("the cluster's token has white space inside it.")
     result = replace(connection, credentials=values)
     # Not a whole kubeconfig, whose ordinary lines would then be hidden wherever they occur.
     user = entries_of(result, call.project_dir)[1] | values
@@ -55,13 +66,14 @@ def _login(connection: Connection, project_dir: Path) -> dict[str, Any]:
 
 
 def _value(call: Call, name: str, source: Any, planned_after: float | None) -> str:
-    value = source
+    value, origin = source, ""
     if isinstance(source, Mapping) and FROM_OUTPUT in source:
         from bridge.terraform import credential_outputs  # It imports the gate, which imports this.
 
         value = credential_outputs.read(call, source[FROM_OUTPUT], planned_after)
+        origin = f", {dotted(('modules', source[FROM_OUTPUT]['module'], *source[FROM_OUTPUT]['keys']))},"
     elif isinstance(source, Mapping) and (value := call.environ.get(source[FROM_ENVIRONMENT])) is None:
         raise Unreachable(f"the cluster's {name} is in {source[FROM_ENVIRONMENT]}, which is not set.")
     if not isinstance(value, str) or not value.strip():
-        raise Unreachable(f"the cluster's {name} is empty, or is not text.")
+        raise Unreachable(f"the cluster's {name}{origin} is empty, or is not text.")
     return value

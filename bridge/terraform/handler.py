@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from bridge.changes import HOOK, Change, compare
 from bridge.errors import BridgeError, Refused
-from bridge.gate import losses
+from bridge.gate import losses, world
 from bridge.gate.admission import Admitted
 from bridge.gate.writing import Writing
 from bridge.plugin.call import Call
@@ -110,11 +110,12 @@ class ModuleHandler(Handler):
             return
         if call.preview:
             with Admitted.open(call, spec, old) as looking:
-                _propose_removal(looking)
+                _propose_removal(looking, forgotten=_is_only_forgotten(looking))
             return
         with _naming_the_lock(is_new=False), Writing.open(call, spec, old) as module:
-            plan = _propose_removal(module)
-            if _is_only_forgotten(module):
+            forgotten = _is_only_forgotten(module)
+            plan = _propose_removal(module, forgotten=forgotten)
+            if forgotten:
                 module.release()
                 return
             module.runner.hook("preDestroy", outputs=module.result.outputs)
@@ -237,7 +238,7 @@ def _preview_adoption(module: Admitted) -> Result:
     """A state is adopted only in order to be destroyed, so that is the plan."""
     if not _has_a_state(module):
         return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN))
-    _propose_removal(module)
+    _propose_removal(module, forgotten=_is_only_forgotten(module))
     outline = Outline.of_state(module.state).model_dump_json()
     return Result(outputs=module_outputs(module.spec, module.state.outputs), outline=outline)
 
@@ -254,19 +255,23 @@ def _has_a_state(module: Admitted) -> bool:
 
 
 def _is_only_forgotten(module: Admitted) -> bool:
-    return module.spec.root or module.safeguards.on_delete == "forget"
+    if module.spec.root or module.safeguards.on_delete == "forget":
+        return True
+    return module.call.options.skip_unreachable and world.is_all_in_a_silent_cluster(
+        module.call, module.spec, module.state
+    )
 
 
-def _propose_removal(module: Admitted) -> Plan | None:
+def _propose_removal(module: Admitted, *, forgotten: bool) -> Plan | None:
     call, spec, addresses = module.call, module.spec, sorted(module.state.addresses)
     if spec.root:  # It goes back to those who had it, so `protect` has nothing to refuse.
         call.propose([Change(module=call.label, address="root", action="forget")] if addresses else [])
         return None
-    if _is_only_forgotten(module):
-        forgotten = [
+    if forgotten:
+        changes = [
             Change(module=call.label, address=e.removeprefix(PREFIX), action="forget") for e in addresses
         ]
-        module.propose(None, forgotten, removing=True)
+        module.propose(None, changes, removing=True)
         return None
     plan = _plan_the_teardown(module) if addresses else None
     more = [] if plan else losses.due_hooks(call.label, spec, _DESTROY_HOOKS)
@@ -284,11 +289,15 @@ def _plan_the_teardown(module: Admitted) -> Plan:
         runner = module.runner
         folders = [runner.folder.kept / each for each in module.spec.interface.get("folders", ())]
         folders += map(runner.place.found, runner.folder.manifest.folders().values())
-        if not _LACKS_A_FILE.search(str(error)) or closure.mentions(
-            folders, "prevent_destroy", r"\bwhen\b.*destroy"
+        # A data source that asks the cluster, or its machine, fails along with it.
+        is_skipped = module.call.options.skip_unreachable
+        needs_its_files = ["prevent_destroy", *([] if is_skipped else [r"\bwhen\b.*destroy"])]
+        if not (is_skipped or _LACKS_A_FILE.search(str(error))) or closure.mentions(
+            folders, *needs_its_files
         ):
             raise
-    module.call.log("a file that it reads is gone, so it is destroyed by its state alone.")
+        report = module.call.warn if is_skipped else module.call.log
+        report(f"it is destroyed by its state alone, without provisioners, since its plan failed: {error}")
     return module.plan(replace(_TEARDOWN, bare=True))
 
 

@@ -39,6 +39,8 @@ def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
         vars=_checked_vars(call, spec),
         vars_from=[],
         written={},
+        # What was a credential may still be valid, and what is stored may still sign in with it.
+        credential_outputs=sorted({*spec.credential_outputs, *(old.credential_outputs if old else ())}),
         providers=_used_providers(call, spec, old),
     )
     return replace(spec, location=None, is_built_in=True) if is_built_in else spec

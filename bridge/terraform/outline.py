@@ -4,12 +4,13 @@ Such a component cannot go by the module's outputs: a cluster's name is known be
 and stays the same when the cluster is upgraded.
 """
 
+from hashlib import sha256
 from typing import Any
 
 from bridge.changes import Record
 from bridge.terraform.plan import Plan
 from bridge.terraform.state import State
-from bridge.values import UNKNOWN, Secret, transform
+from bridge.values import UNKNOWN, Secret, to_json, transform
 
 WATCHED = {
     "aws_eks_cluster": ("name", "endpoint", "version", "vpc_config", "access_config"),
@@ -17,6 +18,7 @@ WATCHED = {
     "aws_internet_gateway": (),
     "aws_security_group": ("tags",),
     "aws_subnet": ("tags",),
+    "azapi_update_resource": (),
     "azurerm_kubernetes_cluster": (
         "id",
         "kubernetes_version",
@@ -31,6 +33,8 @@ WATCHED = {
 class Outline(Record):
     revision: str = ""
     """Changes with every apply that changes the state."""
+    generation: str = ""
+    """Changes only when a resource comes, goes or gets a new id."""
     types: tuple[str, ...] = ()
     """The watched types among the module's resources."""
     planned: dict[str, list[dict[str, Any]]] | None = None
@@ -39,7 +43,9 @@ class Outline(Record):
     @classmethod
     def of_state(cls, state: State) -> "Outline":
         return cls(
-            revision=f"{state.lineage}/{state.serial}", types=tuple(sorted(state.types & WATCHED.keys()))
+            generation=sha256(to_json(state.ids).encode()).hexdigest()[:16],
+            revision=f"{state.lineage}/{state.serial}",
+            types=tuple(sorted(state.types & WATCHED.keys())),
         )
 
     @classmethod
@@ -49,7 +55,9 @@ class Outline(Record):
         planned: dict[str, list[dict[str, Any]]] = {}
         for kind, after in plan.resources_after(WATCHED):
             planned.setdefault(kind, []).append({name: _told(after.get(name)) for name in WATCHED[kind]})
-        return cls(revision="planned", types=tuple(sorted(planned)), planned=planned)
+        only_updates = all(each.action == "update" for each in plan.changes)
+        generation = cls.of_state(state).generation if only_updates else "planned"
+        return cls(revision="planned", generation=generation, types=tuple(sorted(planned)), planned=planned)
 
 
 def _told(value: Any) -> Any:

@@ -119,6 +119,8 @@ class _AzureAddons(pulumi.ComponentResource):
             providers=providers,
             # A module that only reads has nothing to destroy, and must not need the cluster for that.
             on_delete="destroy" if providers else "forget",
+            # Azure would delete a zone with its records, and one that leaves the list may now be given by id.
+            forget=["azurerm_dns_zone.this"] if "zones" in variables else [],
             protect=addon.settings.protect,
             imports=addon.settings.imports,
             opts=pulumi.ResourceOptions(parent=self, depends_on=list(self._cluster.resources)),

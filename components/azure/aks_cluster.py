@@ -34,12 +34,13 @@ class _AksMakers(Makers):
         )
 
     @property
-    def changes(self) -> dict[str, Any]:
-        """In a preview Azure still has the cluster as it was, so what its module plans takes precedence."""
-        return {
-            "kubernetes_version": self.cluster.get("kubernetes_version"),
-            "workload_identity": self.cluster.get("workload_identity_enabled"),
-        }
+    def version(self) -> Any:
+        """Microsoft's modules upgrade a cluster with azapi, and leave its own resource as it is."""
+        return (
+            pulumi.UNKNOWN
+            if self.planned("azapi_update_resource")
+            else self.cluster.get("kubernetes_version")
+        )
 
 
 class AksCluster(pulumi.ComponentResource):
@@ -87,7 +88,13 @@ class AksCluster(pulumi.ComponentResource):
                 "resource_group": group,
                 "subscription_id": settings.subscription_id,
                 "sign_in": settings.sign_in_flags(),
-                "planned": makers.apply(lambda each: each.changes),
+                # In a preview Azure still has the cluster as it was, so what its module plans comes first.
+                "planned": {
+                    "kubernetes_version": makers.apply(lambda each: each.version),
+                    "workload_identity": makers.apply(
+                        lambda each: each.cluster.get("workload_identity_enabled")
+                    ),
+                },
             },
             on_delete="forget",  # It only reads, and a teardown must not need the cluster for it.
             _spec={"after": makers.apply(lambda each: each.revision), "follows": _READ},

@@ -58,7 +58,7 @@ def _value_problems(settings: KubernetesSettings) -> Iterator[Problem]:
         yield Problem((*_HERE, "tokenCommand"), "name a program.")
     words: object = settings.token_command
     for word in words if isinstance(words, list) else [words]:
-        if isinstance(word, Deferred) and word.lone_keys[:1] == ("secretEnv",):
+        if isinstance(word, Deferred) and "secretEnv" in word.roots:
             message = "a command line is stored in clear. Let the command read that variable itself."
             yield Problem((*_HERE, "tokenCommand"), message)
     for key, text, check in (

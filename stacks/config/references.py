@@ -38,6 +38,10 @@ class Template(Deferred):
         return self.parts[0] if len(self.parts) == 1 and isinstance(self.parts[0], Reference) else None
 
     @property
+    def roots(self) -> set[str | int]:
+        return {each.keys[0] for each in self.references}
+
+    @property
     def lone_keys(self) -> Keys:
         return self.lone.keys if self.lone else ()
 

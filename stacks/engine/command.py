@@ -15,13 +15,15 @@ from bridge.toolchain import PULUMI, require
 
 POLL_SECONDS = 0.1
 
+_NEXT = r"Traceback|error:|warning:|Diagnostics:|[-+~]* *[\w-]+:[\w/]+:\w+ |$"
+"""What starts the line after an error: another message, or the progress of a resource of some type."""
+_ERROR = re.compile(rf"error: (.*?)(?=^\s*(?:{_NEXT})|\Z)", re.DOTALL | re.MULTILINE)
+_WRAPPERS = re.compile(r"^(python inline source runtime error: |Exception calling application: )+")
+
 
 class PulumiError(BridgeError):
     def __init__(self, output: str) -> None:
-        causes = re.findall(
-            r"error: (.*?)(?=^\s*(?:Traceback|error:|warning:|$)|\Z)", output, re.DOTALL | re.MULTILINE
-        )
-        said = (re.sub(r"^python inline source runtime error: ", "", each).strip() for each in causes)
+        said = (_WRAPPERS.sub("", each).strip() for each in _ERROR.findall(output))
         specific = [
             each for each in said if not re.match(r"(update|preview) failed$|an unhandled error", each)
         ]

@@ -36,8 +36,12 @@ def configure(config: Config, cluster: ClusterConfig, lock: LockFile) -> None:
 
 
 def declare(written: ClusterConfig, context: ProgramContext) -> Handoff:
+    with Resolver(written, context) as resolver:
+        return _declare(written, context, resolver)
+
+
+def _declare(written: ClusterConfig, context: ProgramContext, resolver: Resolver) -> Handoff:
     parts = graph.parts_of(written)
-    resolver = Resolver(written, context)
     cluster = resolver.resolved()
     before_cloud = graph.ancestors(parts, graph.CLOUD)
     names = [part.removeprefix("modules.") for part in graph.in_order(parts) if part.startswith("modules.")]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import pulumi
 from pulumi import UNKNOWN
@@ -22,9 +22,23 @@ CREDENTIAL_SETTINGS = ("providers", "backend", "backend_config", "git", "hooks")
 
 
 class Resolver:
+    """Use it as a context manager, and call `answer` before the block ends."""
+
     def __init__(self, cluster: ClusterConfig, context: ProgramContext) -> None:
         self._cluster, self._site = cluster, context
         self._promised: dict[Reference, tuple[pulumi.Output[Any], Callable[[pulumi.Output[Any]], None]]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """Pulumi waits for every Output, so one that was promised and never given would hang the run."""
+
+        def fail(_: None) -> None:
+            raise pulumi.RunError(str(error))
+
+        for _, keep in self._promised.values():
+            keep(pulumi.Output.from_input(None).apply(fail))
 
     def resolved(self) -> ClusterConfig:
         """The cluster's settings without what is switched off, and with Outputs for references."""
@@ -55,7 +69,7 @@ class Resolver:
             "addons": {addon.name: addon.facts for addon in declared.addons},
             "custom": custom,
         }
-        for reference, (_, keep) in self._promised.items():
+        for reference, (_, keep) in list(self._promised.items()):
             keys = reference.keys
             if keys[0] == "modules":
                 value = _dig(modules[str(keys[1])].outputs[str(keys[2])], keys[3:], reference)
@@ -64,6 +78,7 @@ class Resolver:
             else:
                 value = _dig(handoff, keys, reference)
             keep(pulumi.Output.from_input(value))
+            del self._promised[reference]
 
     def _output(self, template: Template) -> pulumi.Output[Any]:
         if template.lone:

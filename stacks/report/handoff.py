@@ -30,7 +30,8 @@ def handed_over(cluster: ClusterConfig, outputs: Mapping[str, str], values_file:
     if cluster.sandbox:
         yield '  eval "$(stacks sandbox env)"'
     else:
-        yield f"  export KUBECONFIG=.stacks/kubeconfig; stacks kubeconfig {cluster.name} > $KUBECONFIG"
+        care = "  # This file will hold a credential." * bool(where["connection"].get("credentials"))
+        yield f"  export KUBECONFIG=.stacks/kubeconfig; stacks kubeconfig {cluster.name} > $KUBECONFIG{care}"
     yield f"  kubectl -n {namespace} get configmap {where['config_map']} -o yaml"
     if where["engine"] == "argocd" and not where["hub"]:
         yield f"  kubectl -n {namespace} get secrets -l {SECRET_TYPE}=cluster --show-labels"

@@ -53,6 +53,7 @@ def drawn(count):
     return examples
 
 
+@pytest.mark.thorough
 def test_values_cross_exactly_between_modules_clusters_and_the_handoff(project):
     values = [*REPORTED, *drawn(200)]
     project.write("echo/main.tf", ECHO)

@@ -8,7 +8,7 @@ import pytest
 from tests.support.paths import ROOT
 from tests.support.programs import commit
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 RELEASE = "533f54d"
 PLACED = 'resource "terraform_data" "this" {{ triggers_replace = [{}] }}\n'

@@ -4,7 +4,7 @@ import pytest
 
 from tests.model.machine import live_through
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 
 def test_a_bad_day_loses_nothing():

@@ -89,6 +89,7 @@ LOOK = """printf '{"at": "%s", "files": "%s"}' "$(pwd -P)" "$(find src -type f)"
         "root with a download",
     ],
 )
+@pytest.mark.thorough
 def test_its_programs_see_the_true_folder_and_none_of_our_files(project, module, tmp_path, kind):
     catalog = "../catalog/m" if kind in ("remote module", "root with a download") else None
     homes = {"root": "live", "absolute module elsewhere": "../x/y/m", "absolute in _modules": "_modules/m"}

@@ -156,6 +156,7 @@ def test_it_is_planned_only_if_something_that_it_can_see_has_changed(project, mo
 @pytest.mark.parametrize(
     ("link", "target"), [("live/prod", "../../infra/prod"), ("live/app", "../../infra/app")]
 )
+@pytest.mark.thorough
 def test_a_module_behind_a_link_is_never_taken_for_unchanged(project, module, root, link, target):
     for base in ("../infra", "live"):
         project.write(f"{base}/prod/main.tf", 'module "app" { source = "../app" }')

@@ -14,7 +14,7 @@ from tests.parity.harness import agreed
 from tests.support.module import Module
 from tests.support.project import Project
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 KINDS = ["module", "module by absolute path", "root", "root by absolute path", "root with an addition"]
 HOMES = ["m", "_modules/m", "live/eu west/prod", "../infra/m"]

@@ -22,7 +22,7 @@ from tests.support.project import Project
 from tests.support.sandbox import Kube
 from tests.team import registry
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 ACCOUNT, REGION, BUCKET = "333333333333", "us-west-2", "acme-state"
 PROFILE = (

@@ -43,10 +43,10 @@ aks:
   zones: {names: <<options.zones>>, ids: <<options.zoneIds>>, listsThem: true}
   values:
     provider: {name: azure}
-    txtOwnerId: <<azure.clusterName>>
+    txtOwnerId: <<azure.resourceGroup>>-<<azure.clusterName>>
     domainFilters: <<addon.domainFilters>>
     podLabels: {azure.workload.identity/use: "true"}
-    # The file holds no secret. It is the chart's only way to bring one of its own.
+    # The file holds no secret. The chart has deprecated this key, but has no other way to bring a file.
     secretConfiguration:
       enabled: true
       mountPath: /etc/kubernetes

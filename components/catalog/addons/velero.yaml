@@ -81,7 +81,7 @@ aks:
       default: velero
       description: The name of a blob container that exists in it.
     prefix:
-      default: <<azure.clusterName>>
+      default: <<azure.resourceGroup>>-<<azure.clusterName>>
       description: The folder of the container that holds the backups.
     pluginImage:
       default: velero/velero-plugin-for-microsoft-azure:v1.14.4

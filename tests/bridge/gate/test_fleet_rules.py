@@ -68,6 +68,7 @@ def test_destroy_obeys_policies_and_skips_a_held_cluster_unless_it_is_named(proj
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_destroy_finds_the_modules_states_when_pulumis_is_lost(project, things):
     project.write("look/main.tf", 'output "size" { value = 2 }')
     modules = {"look": {"source": "./look"}, "db": things.entry(size="${{ modules.look.size }}")}

@@ -48,6 +48,7 @@ def test_an_older_or_damaged_state_is_refused_on_every_path(module, things):
 
 
 @pytest.mark.parametrize("kind", ["module", "encrypted", "root"])
+@pytest.mark.thorough
 def test_a_version_that_was_given_up_never_passes_for_the_latest(project, module, kind):
     project.write("m/main.tf", 'variable "n" {}\nresource "terraform_data" "this" { count = var.n }')
     project.environ |= {"TF_ENCRYPTION": ENCRYPTION} if kind == "encrypted" else {}

@@ -73,6 +73,7 @@ def lock_of(module):
 
 
 @pytest.mark.parametrize("executor", ["opentofu", "terraform"])
+@pytest.mark.thorough
 def test_every_small_provider_plans_and_locks_as_on_the_stock_path(tmp_path, fast, executor):
     text = """
         resource "random_password" "this" { length = 8 }
@@ -95,6 +96,7 @@ def test_every_small_provider_plans_and_locks_as_on_the_stock_path(tmp_path, fas
 
 
 @pytest.mark.parametrize("backend", [{}, {"local": {"path": "own.tfstate"}}], ids=["store", "pulled"])
+@pytest.mark.thorough
 def test_a_type_that_is_only_in_the_state_is_destroyed(tmp_path, fast, backend):
     environ = fast | ({"TF_ENCRYPTION": "# none"} if backend else {})  # With it, only tofu reads the state.
     module_of(tmp_path, PET + 'resource "random_uuid" "this" {}', backend=backend).apply(environ)

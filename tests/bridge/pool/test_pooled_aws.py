@@ -11,7 +11,7 @@ from bridge.pool import serving
 from components.aws.account import MODULES
 from tests.bridge.pool.harness import module_of, served_by
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 PARAMETER = """
     variable "name" { type = string }

@@ -178,6 +178,7 @@ def test_an_alias_that_has_left_the_module_still_destroys_what_it_made(project, 
     assert not resources_in(module.state_file)
 
 
+@pytest.mark.thorough
 def test_a_missing_alias_is_named_before_init_and_a_given_one_works(project, module, emulator):
     project.environ |= emulator.environ
     project.write(

@@ -110,6 +110,7 @@ def test_only_the_executor_that_made_a_state_may_adopt_it(project, module):
 
 
 @pytest.mark.usefixtures("pool")
+@pytest.mark.thorough
 def test_a_state_that_terragrunt_made_is_adopted_from_a_remote_source(project, module, emulator, tmp_path):
     project.environ |= emulator.environ
     emulator.client("s3", region="us-east-1").create_bucket(Bucket="terragrunt-state")

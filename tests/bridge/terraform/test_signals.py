@@ -100,6 +100,7 @@ def wait_for_line(process, text):
     assert any(text in line for line in iter(process.stderr.readline, ""))
 
 
+@pytest.mark.thorough
 def test_a_failure_halfway_through_apply_and_through_destroy(project, run):
     run.gate.unlink()
     fail = project.write("outside/fail", "")
@@ -120,6 +121,7 @@ def test_a_failure_halfway_through_apply_and_through_destroy(project, run):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.thorough
 def test_the_first_signal_lets_what_is_in_flight_finish(project, run, number):
     process = run.start_until_gate()
     os.killpg(process.pid, number)
@@ -177,6 +179,7 @@ def test_destroy_removes_what_a_run_made_while_pulumi_itself_was_killed(project,
     assert (run.lines("destroyed"), run.resources("gated")) == (["first"], [])
 
 
+@pytest.mark.thorough
 def test_destroy_covers_states_that_pulumi_has_no_record_of(project, run):
     run.gate.unlink()
     project.run("up")
@@ -203,6 +206,7 @@ def wait_for_other_tests_plain_tofu():
     wait_for(lambda: not any(map(is_alive, plain)), "other tests' tofu to end", 600)
 
 
+@pytest.mark.thorough
 def test_when_tofu_is_killed_the_locks_are_released_on_request_and_orphans_are_named(project, emulator):
     s3 = emulator.client("s3", region="us-east-1")
     s3.create_bucket(Bucket="killed-run")

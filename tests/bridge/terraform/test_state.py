@@ -99,6 +99,7 @@ def test_renames_destroy_nothing_and_a_moved_state_is_refused(project):
     assert "stacks.lock says that it is deployed" in project.run("up", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_a_removed_module_is_shown_and_destroyed_without_its_folder_unless_protected(project):
     project.write("pet/main.tf", PET)
     project.configure({"dev": one_module(protect=True)})

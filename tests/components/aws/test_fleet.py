@@ -7,7 +7,7 @@ from tests.support.project import Project
 from tests.support.proxy import http_proxy
 from tests.support.sandbox import Emulator, Kube
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 BLUE, GREEN = "111111111111", "222222222222"
 

@@ -12,7 +12,7 @@ from components.aws.names import partition_of
 from components.aws.preflight import sample_facts
 from tests.components.aws.harness import Root, TofuFailed, actions, every_addon, planned
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 ACCOUNT = "444455556666"
 BOUNDARY = f"arn:aws:iam::{ACCOUNT}:policy/boundary"

@@ -148,9 +148,12 @@ def test_the_real_external_dns_finds_its_zones(real_charts):
         "useWorkloadIdentityExtension": True,
     }
     found = [value for _, value in leaves(objects)]
-    assert {"--provider=azure", "--domain-filter=example.com", "--txt-owner-id=prod", "/etc/kubernetes"} <= {
-        *found
-    }
+    assert {
+        "--provider=azure",
+        "--domain-filter=example.com",
+        "--txt-owner-id=platform-prod",
+        "/etc/kubernetes",
+    } <= {*found}
 
 
 def test_the_real_velero_is_told_of_the_node_resource_group_and_no_key(real_charts):
@@ -163,7 +166,7 @@ def test_the_real_velero_is_told_of_the_node_resource_group_and_no_key(real_char
     (location,) = (each["spec"] for each in objects if each["kind"] == "BackupStorageLocation")
     assert (location["provider"], location["objectStorage"]) == (
         "azure",
-        {"bucket": "velero", "prefix": "prod"},
+        {"bucket": "velero", "prefix": "platform-prod"},
     )
     assert location["config"] == {
         "useAAD": "true",

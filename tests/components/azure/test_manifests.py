@@ -65,7 +65,7 @@ ADDONS = {
         }
     },
 }
-OURS = sorted(name for name, each in builtin().items() if each.clouds == ["azure"])
+OURS = sorted(name for name, each in builtin().items() if each.clouds in (["azure"], ["aro"]))
 
 
 def charts_of(addons):
@@ -133,6 +133,7 @@ def validate(shared, tmp_path_factory):
         sandbox.down()
 
 
+@pytest.mark.thorough
 def test_every_charts_manifests_are_valid(rendered, validate):
     validate([manifest for name in OURS for manifest in rendered[name].values()])
 

@@ -12,7 +12,7 @@ from tests.components.azure.engine import run
 from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, VAULT, Tofu
 from tests.components.azure.sdk import mismatches
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 CASES = Path(__file__).parent / "terraform"
 

@@ -85,6 +85,7 @@ def warnings(deployment):
 
 
 @pytest.mark.parametrize("install", [False, True], ids=["install false", "a Handoff with default settings"])
+@pytest.mark.thorough
 def test_the_built_in_name_is_kept_and_the_teams_applications_with_it(joining, install):
     kube = joining.kube
     add_application_set(kube)
@@ -181,6 +182,7 @@ def test_our_secret_is_written_beside_the_teams_when_that_is_asked_for(joining):
     assert [list(each) for each in root["spec"]["generators"]] == [["clusters"]]
 
 
+@pytest.mark.thorough
 def test_an_engine_that_is_there_is_not_installed_over(project, teams_argocd):
     kube = teams_argocd
     project.environ = kube.environ

@@ -116,6 +116,7 @@ def test_a_spoke_is_deployed_by_its_hub_and_leaves_it_alone_when_destroyed(argoc
     hub.destroy()
 
 
+@pytest.mark.thorough
 def test_a_spoke_keeps_its_workloads_as_it_moves_to_another_hub(argocd, second, third):
     spoke, ours = Deployment("moving", second), "-lgitops-bridge/cluster=moving"
     spoke.up(addons=[spoke.addon()], hub=as_hub(argocd, "old"))
@@ -166,6 +167,7 @@ def test_flux_accepts_its_objects_and_resolves_their_values(second):
     assert second.kubectl("get", "helmrelease,gitrepository,helmrepository", "-A") == ""
 
 
+@pytest.mark.thorough
 def test_argo_cds_real_crds_accept_everything_that_we_render(second, shared):
     install_crds(
         second, (yaml.safe_load(path.read_text()) for path in (shared / "crds" / "argocd").iterdir())

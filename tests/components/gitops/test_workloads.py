@@ -75,6 +75,7 @@ def test_no_accident_deletes_a_workload(deployment):
     assert kube.get("configmap", f"{name}-handoff", "argocd") is None
 
 
+@pytest.mark.thorough
 def test_switching_off_drains_an_addon_but_app_false_does_not(deployment):
     first, second, third = (deployment.addon(name) for name in ("first", "second", "third"))
     deployment.up(addons=[first, second, third])
@@ -94,6 +95,7 @@ def test_switching_off_drains_an_addon_but_app_false_does_not(deployment):
     assert [deployment.wait_for_role(name=name) for name in ("second", "third")] == uids[1:]
 
 
+@pytest.mark.thorough
 def test_a_blocked_teardown_stops_in_order_and_resumes(deployment, tmp_path):
     leftovers = tmp_path / "leftovers"
     leftovers.write_text("load balancer k8s-shop-1a2b\n")

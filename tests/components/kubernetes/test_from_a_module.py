@@ -13,7 +13,8 @@ from bridge.kube.api import Api
 from bridge.kube.connection import Connection
 from bridge.kube.errors import Unreachable
 from components.gitops.engines import ENGINES
-from stacks.sandbox import StandIn
+from stacks.sandbox import StandIn, control, services
+from stacks.sandbox.home import Home
 from tests.support.paths import ROOT
 from tests.support.sandbox import Kube, wait_for
 
@@ -162,3 +163,106 @@ def test_a_token_that_has_ended_is_fetched_again_and_is_never_shown(project, bar
     said += [project.run("destroy", "--yes", "-v")]
     assert bare.get("configmap", "dev-handoff", "flux-system") is None
     assert not any(token in each.output for each in said for token in tokens.issued)
+
+
+MACHINE = """
+    terraform {
+      required_providers {
+        external = { source = "hashicorp/external" }
+      }
+    }
+    variable "cloud" { type = string }
+    variable "built" { type = number }
+    resource "terraform_data" "machine" { triggers_replace = var.built }
+    data "external" "login" { program = ["cat", var.cloud] }
+    output "endpoint" { value = data.external.login.result.endpoint }
+    output "ca" { value = data.external.login.result.ca }
+    output "token" { value = data.external.login.result.token }
+    output "hidden" { value = sensitive("words") }
+    output "nothing" { value = null }
+"""
+OBJECTS = """
+    terraform {
+      required_providers {
+        kubernetes = { source = "hashicorp/kubernetes" }
+      }
+    }
+    resource "kubernetes_config_map_v1" "this" {
+      metadata { name = "of-a-module" }
+    }
+"""
+SIGN_IN = {
+    "endpoint": "${{ modules.made.endpoint }}",
+    "caData": "${{ modules.made.ca }}",
+    "token": "${{ modules.made.token }}",
+}
+
+
+def on_a_machine(project, kubernetes=SIGN_IN, built=1, **modules):
+    project.write("machine/main.tf", MACHINE)
+    made = {"source": "./machine", "vars": {"cloud": str(project.path.parent / "login.json"), "built": built}}
+    cluster = {"modules": {"made": made, **modules}, "kubernetes": kubernetes, "gitops": {"engine": "none"}}
+    project.configure({"dev": cluster})
+
+
+def give_login(project, kube, **changes):
+    token = json.loads(kube.kubeconfig.read_text())["users"][0]["user"]["token"]
+    login = {"endpoint": kube.endpoint, "ca": kube.ca_data, "token": token}
+    project.write("../login.json", json.dumps(login | changes))
+    return token
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        (
+            {"token": "${{ secretEnv.NOT_SET }}"},
+            "${{ secretEnv.NOT_SET }}: that environment variable is not set.",
+        ),
+        ({"caData": "${{ modules.made.nothing }}"}, "kubernetes: caData must be PEM, or PEM in base64."),
+        ({"token": "${{ modules.made.nothing }}"}, "token, modules.made.nothing, is empty, or is not text."),
+        ({"token": None, "tokenCommand": ["x", "${{ modules.made.hidden }}"]}, "with nonsensitive()."),
+    ],
+)
+def test_a_value_that_cannot_work_ends_the_preview_with_its_cause(project, bare, changes, said):
+    give_login(project, bare)
+    on_a_machine(project, {key: each for key, each in (SIGN_IN | changes).items() if each})
+    assert project.run("preview", "--json", status=1).cluster()["error"].endswith(said)
+
+
+@pytest.mark.thorough
+def test_a_cluster_that_is_rebuilt_at_its_address_and_then_lost(project, emulator):
+    emulator.sandbox.up(kubernetes=["rebuilt"])
+    kube, home = Kube(emulator.sandbox, "rebuilt"), Home(emulator.sandbox.kubeconfig.parent)
+    token = give_login(project, kube)
+    project.write("objects/main.tf", OBJECTS)
+    objects = {"source": "./objects", "allowKubernetes": True}
+    on_a_machine(project, objects=objects)
+    project.run("up")
+
+    services.empty_cluster(home, "rebuilt")
+    on_a_machine(project, built=2, objects=objects)
+    project.run("up")
+    assert kube.get("configmap", "of-a-module")
+    assert [each for each in kube.list("configmaps") if each["metadata"]["name"] == "dev-handoff"]
+
+    failing = {"endpoint": SIGN_IN["endpoint"], "caData": SIGN_IN["caData"], "tokenCommand": ["false"]}
+    on_a_machine(project, failing, built=2, objects=objects)
+    project.run("up", status=1)
+    assert token not in (project.path / ".stacks/state/.pulumi/stacks/test/dev.json").read_text()
+    on_a_machine(project, built=2, objects=objects)
+    assert token in project.run("kubeconfig", "dev").stdout
+
+    give_login(project, kube, endpoint="https://127.0.0.1:1")
+    assert "so they are not sent to" in project.run("kubeconfig", "dev", status=1).stderr
+
+    (project.path.parent / "login.json").unlink()
+    for service in ("argocd", "kube-controller-manager", "kube-apiserver"):
+        control.pause(home, f"{service}.rebuilt")
+    try:
+        changes = project.run("destroy", "--yes", "--skip-unreachable", "--json").changes()
+    finally:
+        for service in ("kube-apiserver", "kube-controller-manager", "argocd"):
+            control.resume(home, f"{service}.rebuilt")
+    assert ("objects", "kubernetes_config_map_v1.this", "forget") in changes
+    assert ("made", "terraform_data.machine", "delete") in changes

@@ -49,7 +49,7 @@ def test_each_way_to_sign_in_is_accepted(tmp_path, settings):
         ({"endpoint": "http://api.invalid", "token": OUTPUT}, "must be an https:// URL"),
         ({"endpoint": OUTPUT, "caData": "ca.crt", "token": OUTPUT}, "must be PEM"),
         ({"endpoint": OUTPUT, "tokenCommand": []}, "name a program"),
-        ({"endpoint": OUTPUT, "tokenCommand": ["x", "${{ secretEnv.KEY }}"]}, "stored in clear"),
+        ({"endpoint": OUTPUT, "tokenCommand": ["x", "--key=${{ secretEnv.KEY }}"]}, "stored in clear"),
         ({"endpoint": OUTPUT, "token": OUTPUT, "context": "one"}, "context is for kubeconfig"),
         ({"kubeconfig": "file", "context": "one", "token": OUTPUT}, "give kubeconfig or token"),
     ],

@@ -104,6 +104,7 @@ def login(request, tmp_path):
             )
 
 
+@pytest.mark.thorough
 def test_a_profile_alone_reaches_s3_and_kms_and_a_stray_passphrase_is_not_used(
     tmp_path, emulator, key, bucket, login
 ):

@@ -90,6 +90,7 @@ def test_an_id_approves_one_plan_on_any_machine_and_at_any_commit(project, tmp_p
     assert project.run("up", "--json", "--approve", plan_id).cluster()["status"] == "unchanged"
 
 
+@pytest.mark.thorough
 def test_approval_does_not_cover_a_deletion_that_was_deferred(project):
     configure(project, "two", least=1000)
     fleet = Fleet(project.path)
@@ -106,6 +107,7 @@ def test_approval_does_not_cover_a_deletion_that_was_deferred(project):
 
 
 @pytest.mark.parametrize("with_lock", [True, False])
+@pytest.mark.thorough
 def test_a_removed_cluster_is_reported_and_goes_only_when_named(project, with_lock):
     if with_lock:  # Only the lock still knows where the state is.
         project.write("other.yaml", "project: other")

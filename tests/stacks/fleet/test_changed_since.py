@@ -52,6 +52,7 @@ def changed(project, ref="HEAD"):
         ("policy/p.rego", {"spoke"}),
     ],
 )
+@pytest.mark.thorough
 def test_a_file_selects_the_clusters_that_read_it_and_their_dependants(repository, file, expected):
     repository.write(file, "# edited")
     assert changed(repository) == expected
@@ -66,6 +67,7 @@ def test_a_file_selects_the_clusters_that_read_it_and_their_dependants(repositor
         'variable "a" { default = "x" }\nmodule "a" { source = "../${var.a}" }',
     ],
 )
+@pytest.mark.thorough
 def test_any_file_selects_a_module_that_could_read_it(repository, text):
     repository.write("modules/inner/main.tf", text)
     git(repository.path.parent, "commit", "--all", "--message", "Reach out")

@@ -35,6 +35,7 @@ def notes(project, *names, **settings):
     project.environ["TEXT"] = "not what was applied"
 
 
+@pytest.mark.thorough
 def test_clusters_in_one_process_keep_their_own_findings_and_their_secrets(project):
     notes(project, "a", "b")
     (project.path / "b.txt").unlink()
@@ -64,6 +65,7 @@ def test_it_starts_no_plugin_and_stops_when_it_is_told_to(project):
     assert not list(project.path.glob(".stacks/work/*/*/*/scratch.json"))
 
 
+@pytest.mark.thorough
 def test_a_hook_has_the_variables_that_it_has_under_pulumi(project):
     notes(project, "a", hooks={"prePlan": 'echo "$PULUMI_BACKEND_URL $PULUMI_HOME $GOGC" >> seen'})
 
@@ -100,6 +102,7 @@ def test_a_resource_that_is_gone_and_no_longer_wanted_is_still_reported(project,
     assert module.changes == [("local_file.this[0]", "forget")]
 
 
+@pytest.mark.thorough
 def test_a_kill_leaves_no_plan_waiting_at_a_pipe_and_no_secret(project):
     """The files that we add to a module which lists files are pipes, and `stacks` itself serves them."""
     project.write("note/more.tf", 'output "files" { value = fileset(path.module, "*.txt") }')

@@ -65,6 +65,7 @@ def test_an_unhealthy_cluster_stops_its_dependants_and_later_waves_only(project,
     assert "could not notify team: it answered 500" in ran.stderr
 
 
+@pytest.mark.thorough
 def test_policies_see_what_was_deferred_or_unknown_before_it_is_applied(project):
     project.write("value/main.tf", VALUE)
     project.write("counted/main.tf", COUNTED)

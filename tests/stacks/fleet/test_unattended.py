@@ -34,6 +34,7 @@ def everything_in(*folders):
     return {file: file.read_bytes() for folder in folders for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.thorough
 def test_drift_is_found_and_repaired_as_the_settings_say(project, tmp_path, site):
     live = tmp_path / "live"
 
@@ -102,6 +103,7 @@ def test_the_python_api_repairs_and_destroys_only_what_is_approved(project, tmp_
     assert not kept.exists()
 
 
+@pytest.mark.thorough
 def test_a_diff_that_never_converges_is_reported_and_not_repaired_for_ever(project, tmp_path):
     project.write("stamped/main.tf", STAMPED)
     project.write("fought/main.tf", FOUGHT_OVER)

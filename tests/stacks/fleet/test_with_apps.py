@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.sandbox import Kube
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 # With no kubelet, a Deployment syncs and never becomes healthy.
 TEMPLATE = """

@@ -13,7 +13,7 @@ from tests.stacks.fleet.harness import VALUE, module
 from tests.support.programs import run
 from tests.support.sandbox import wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
 GITEA = Package("gitea", "1.25.5")
 SETTINGS = """
