@@ -21,7 +21,7 @@ _READ = ["endpoint", "ca_data", "kubernetes_version", "oidc_issuer", "node_resou
 """The outputs that change when someone else changes the cluster."""
 
 
-class _AksMakers(Makers):
+class AksMakers(Makers):
     cluster_type = "azurerm_kubernetes_cluster"
 
     @property
@@ -79,7 +79,7 @@ class AksCluster(pulumi.ComponentResource):
         base = self.infrastructure = AzureInfrastructure(name, azure=settings, opts=opts)
         super().__init__("gitops-bridge:azure:AksCluster", name, None, opts)
         before = opts.depends_on if opts and isinstance(opts.depends_on, Sequence) else []
-        makers = _AksMakers.behind(aks_name, before)
+        makers = AksMakers.behind(aks_name, before)
         module = TerraformModule(
             f"{name}.cluster",
             source=MODULES / "aks",

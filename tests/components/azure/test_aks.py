@@ -3,10 +3,13 @@
 import base64
 import json
 
+import pulumi
 import pytest
 
+from bridge.terraform.outline import Outline
 from bridge.values import leaves
 from components import AksAddons, AksCluster
+from components.azure.aks_cluster import AksMakers
 from tests.components.aws.harness import render
 from tests.components.azure.engine import run
 from tests.components.azure.harness import ACCOUNT, CLIENT, SUBSCRIPTION, TENANT, VAULT, group_id, resource_id
@@ -14,6 +17,13 @@ from tests.support.config import mistakes_in
 
 ZONE = resource_id("dns", "Network/dnsZones/example.com")
 AZURE = {**ACCOUNT, "aks": {"existing": "prod", "resourceGroup": "platform"}}
+AKS = "azurerm_kubernetes_cluster"
+RUNNING = {
+    "id": "a",
+    "kubernetes_version": "1.34",
+    "oidc_issuer_enabled": True,
+    "oidc_issuer_url": "https://i",
+}
 ADDONS = {
     "externalDns": {"zones": ["example.com"]},
     "certManager": {"zoneIds": [ZONE]},
@@ -101,6 +111,22 @@ def test_cert_manager_without_zones_gets_no_identity():
     modules, addons = declared({"certManager": True})
     assert "certManager" not in modules
     assert "azure" not in json.dumps(addons)
+
+
+@pytest.mark.parametrize(
+    ("planned", "is_pending", "version"),
+    [
+        (None, False, None),
+        ({}, True, None),
+        ({AKS: [RUNNING | {"id": None}]}, True, "1.34"),
+        ({AKS: [RUNNING | {"oidc_issuer_url": ""}]}, True, "1.34"),
+        ({AKS: [RUNNING]}, False, "1.34"),
+        ({AKS: [RUNNING], "azapi_update_resource": [{}]}, False, pulumi.UNKNOWN),
+    ],
+)
+def test_what_a_preview_may_believe_of_a_cluster_whose_module_changes(planned, is_pending, version):
+    makers = AksMakers([Outline(planned=planned)])
+    assert (makers.is_pending, makers.version) == (is_pending, version)
 
 
 def rendered(real_charts, name, **overrides):

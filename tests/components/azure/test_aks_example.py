@@ -74,6 +74,11 @@ def test_one_run_makes_the_cluster_and_its_addons_identities(project):
     ).read_text().replace("kubernetes_version", "")
 
     project.run("drift")
+    dev["addons"]["externalDns"] = {"zoneIds": [ZONE]}
+    project.write("stacks.yaml", yaml.safe_dump(document))
+    zone_is_given = project.run("preview", "--json").changes(module="externalDns")
+    assert zone_is_given == [('azurerm_dns_zone.this["dev.example.com"]', "forget")]
+
     project.run("destroy", "--yes")
     assert kube.list("applications") == []
     assert arm.get(group_id("dev")) is None
