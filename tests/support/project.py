@@ -18,7 +18,7 @@ from stacks.sandbox.environment import is_users_own
 from tests.support import forked
 
 TIMEOUT = 1200
-_READ_AT_START = ("PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8", "LANG", "LC_ALL", "TMPDIR")
+_READ_AT_START = ("HOME", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8", "LANG", "LC_ALL", "TMPDIR")
 
 
 @dataclass
