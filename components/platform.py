@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -196,10 +197,11 @@ class Platform:
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         """What would fail halfway through a run. Paths start inside the entry."""
-        problems, sound = self.sort_addons()
+        problems, sound = self.sorted_addons
         return [*problems, *cloudless_problems(sound, self.entry.catalog)]
 
-    def sort_addons(self) -> tuple[list[Problem], dict[str, AddonSettings]]:
+    @cached_property
+    def sorted_addons(self) -> tuple[list[Problem], dict[str, AddonSettings]]:
         """The addons' problems that show on any cloud, and the addons that have none."""
         problems = list(addon_problems(self.entry.addons, self.entry.catalog, self.cloud))
         at_fault = {problem.path[1] for problem in problems}

@@ -107,7 +107,7 @@ class AwsPlatform(Platform):
 
     @cached_property
     def _findings(self) -> Findings:
-        return examine(self.entry.id, self.aws, self.sort_addons()[1], self.entry.catalog)
+        return examine(self.entry.id, self.aws, self.sorted_addons[1], self.entry.catalog)
 
     def _region_problems(self, fleet: Mapping[str, Platform]) -> Iterator[Problem]:
         maker = self.network_maker(fleet)
@@ -132,7 +132,7 @@ class EksPlatform(AwsPlatform):
         return self.eks.existing or self.eks.name or self.entry.id
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
-        own = [*self._findings.problems, *self.sort_addons()[0]]
+        own = [*self._findings.problems, *self.sorted_addons[0]]
         return [*own, *self._overlaps(fleet), *self._region_problems(fleet)]
 
     def handoff_keys(self) -> Mapping[Keys, Collection[str]]:

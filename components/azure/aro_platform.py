@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bridge.errors import Problem, did_you_mean
-from bridge.settings import Deferred
-from bridge.values import Keys
 from components.azure import names
-from components.azure.addon_checks import azure_addon_problems, handed_over
 from components.azure.addon_scope import WORKLOAD_PROJECT, has_projects
 from components.azure.checks import cluster_problems, engine_problems
+from components.azure.cluster_platform import AzureClusterPlatform
 from components.azure.day2 import is_the_clusters_own
-from components.azure.platform import AzurePlatform
 from components.azure.settings import GITOPS_NAMESPACE, AroSettings, AzureSettings
-from components.catalog.selection import EnabledAddon, enabled_addons
 from components.platform import BuildContext, ClusterEntry, DeclaredCluster, Platform, UniqueName
 
 if TYPE_CHECKING:
@@ -32,9 +28,7 @@ _ALWAYS_HANDED_OVER = (
 )
 
 
-class AroPlatform(AzurePlatform):
-    has_api = True
-
+class AroPlatform(AzureClusterPlatform):
     def __init__(self, entry: ClusterEntry, azure: AzureSettings, aro: AroSettings) -> None:
         super().__init__(entry, azure)
         self.aro = aro
@@ -52,14 +46,25 @@ class AroPlatform(AzurePlatform):
     def engine_namespace(self) -> str | None:
         return (self.entry.gitops.namespace or GITOPS_NAMESPACE) if self._has_operator else None
 
+    @property
+    def azure_keys(self) -> list[str]:
+        zone = self.azure.dns_zone
+        has_vault = self.azure.key_vault or "workloads" in names.new_vaults(self.entry.id, self.azure)
+        return [
+            *_ALWAYS_HANDED_OVER,
+            *(("keyVaultId", "keyVaultUrl") if has_vault else ()),
+            *(("dnsZoneId",) if zone else ()),
+            *(("nameServers",) if zone and zone.name else ()),
+            *(() if self.aro.service_principal else ("oidcIssuer",)),
+        ]
+
     def default_project(self) -> str | None:
         return WORKLOAD_PROJECT if has_projects(self.entry.addons) else None
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         yield from super().problems(fleet)
         yield from cluster_problems(self.entry.id, self.azure, self.aro)
-        at_fault = self.entry.addons.keys() - self.sort_addons()[1].keys()
-        yield from azure_addon_problems(self._addons, self.azure, self._facts, skip=at_fault)
+        yield from self.identity_problems()
         yield from self._gitops_problems()
         yield from self._acm_problems(fleet)
 
@@ -82,9 +87,6 @@ class AroPlatform(AzurePlatform):
                 "Either's destroy would revoke it: grant it yourself, and set grantResourceProvider: false."
             )
             yield UniqueName(_ARO, f"the ARO service's role on {names.vnet_of(given[0])}", None, advice)
-
-    def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
-        return handed_over(self._addons, self._facts)
 
     def build(self, context: BuildContext) -> DeclaredCluster:
         from bridge.kube.target import Target
@@ -119,27 +121,6 @@ class AroPlatform(AzurePlatform):
     def _has_operator(self) -> bool:
         """On OpenShift, Argo CD comes from an operator and not from its chart."""
         return self.entry.gitops.engine == "argocd"
-
-    @property
-    def _addons(self) -> list[EnabledAddon]:
-        return enabled_addons(self.entry.addons, self.entry.catalog, self.cloud)
-
-    @property
-    def _facts(self) -> dict[str, dict[str, object]]:
-        """The keys that `AroCluster.facts` will have."""
-        zone = self.azure.dns_zone
-        has_vault = self.azure.key_vault or "workloads" in names.new_vaults(self.entry.id, self.azure)
-        keys = [
-            *_ALWAYS_HANDED_OVER,
-            *(("keyVaultId", "keyVaultUrl") if has_vault else ()),
-            *(("dnsZoneId",) if zone else ()),
-            *(("nameServers",) if zone and zone.name else ()),
-            *(() if self.aro.service_principal else ("oidcIssuer",)),
-        ]
-        return {
-            "cluster": dict.fromkeys(("name", "kubernetesVersion", "endpoint"), Deferred()),
-            "azure": dict.fromkeys(keys, Deferred()),
-        }
 
     def _gitops_problems(self) -> Iterator[Problem]:
         entry, aro, gitops = self.entry, self.aro, self.entry.gitops

@@ -65,7 +65,7 @@ class AzurePlatform(Platform):
         return {*self.modules, "connection", "acm"}
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
-        yield from self.sort_addons()[0]
+        yield from self.sorted_addons[0]
         yield from infrastructure_problems(self.entry.id, self.azure)
         for name in (name for name, addon in self.entry.addons.items() if addon.enabled and not self.has_api):
             yield Problem(("addons", name), "an addon needs a cluster, and `azure` has no `aro` or `aks`.")
