@@ -58,6 +58,13 @@ def install_cluster_packages() -> None:
     require(HELM)
 
 
+def empty_if_deleted(home: Home, name: str) -> None:
+    """A deleted cluster's objects stay, to be looked at, until another cluster takes its name."""
+    if (mark := home.cluster(name) / "deleted").exists():
+        empty_cluster(home, name)
+        mark.unlink()
+
+
 def empty_cluster(home: Home, cluster: str) -> None:
     """Make it a new cluster, at the same address."""
     server, *clients = (

@@ -142,10 +142,7 @@ class _Call:
         return self.asked
 
     async def renew_kubernetes(self, name: str) -> None:
-        """A deleted cluster's objects stay, to be looked at, until another cluster takes its name."""
-        if (mark := self.home.cluster(name) / "deleted").exists():
-            await asyncio.to_thread(services.empty_cluster, self.home, name)
-            mark.unlink()
+        await asyncio.to_thread(services.empty_if_deleted, self.home, name)
         if name not in self.home.clusters and self.home.open_to_any_cluster.exists():
             await asyncio.to_thread(Sandbox(self.home.root.parents[1]).up, kubernetes=[name])
 

@@ -19,9 +19,8 @@ class AksService:
     def put(self, cluster: Resource, tenant: str) -> None:
         name, location, properties = cluster["name"], cluster["location"], cluster["properties"]
         issuer = properties.get("oidcIssuerProfile") or {}
-        if (properties.get("securityProfile") or {}).get("workloadIdentity", {}).get(
-            "enabled"
-        ) and not issuer.get("enabled"):
+        identity = (properties.get("securityProfile") or {}).get("workloadIdentity", {})
+        if identity.get("enabled") and not issuer.get("enabled"):
             raise AzureError(400, "BadRequest", "Workload identity needs the OIDC issuer to be enabled.")
         if cluster["id"] not in self._store:
             self._start_api_server(name)
@@ -35,10 +34,10 @@ class AksService:
             "nodeResourceGroup": properties.get("nodeResourceGroup") or f"MC_{group}_{name}_{location}",
             "powerState": {"code": "Running"},
         }
-        nodes = f"{cluster['id'].rsplit('/', 5)[0]}/{properties['nodeResourceGroup']}"
-        self._store.put(self._store.draft(nodes, {"location": location, "managedBy": cluster["id"]}))
+        nodes = {"location": location, "managedBy": cluster["id"]}
+        self._store.put(self._store.draft(_node_group_id(cluster), nodes))
+        self._store.put(cluster)  # A pool needs its parent.
         for pool in properties.get("agentPoolProfiles") or ():
-            self._store.put(cluster)
             self._store.put(
                 self._store.draft(f"{cluster['id']}/agentPools/{pool['name']}", {"properties": pool})
             )
@@ -48,7 +47,7 @@ class AksService:
     def delete(self, cluster: Resource) -> None:
         """Its objects stay, to be looked at, until another cluster takes its name."""
         (self._home.cluster(cluster["name"]) / "deleted").touch()
-        self._store.delete(f"{cluster['id'].rsplit('/', 5)[0]}/{cluster['properties']['nodeResourceGroup']}")
+        self._store.delete(_node_group_id(cluster))
 
     def credentials(self, cluster_id: str, *, admin: bool) -> Resource:
         """With Entra ID a user's kubeconfig has no secret, and names kubelogin."""
@@ -84,6 +83,8 @@ class AksService:
             if not home.open_to_any_cluster.exists():
                 raise AzureError(400, "InvalidParameter", f"The sandbox has no API server named {name}.")
             Sandbox(home.root.parents[1]).up(kubernetes=[name])
-        if (mark := home.cluster(name) / "deleted").exists():
-            services.empty_cluster(home, name)
-            mark.unlink()
+        services.empty_if_deleted(home, name)
+
+
+def _node_group_id(cluster: Resource) -> str:
+    return f"{cluster['id'].rsplit('/', 5)[0]}/{cluster['properties']['nodeResourceGroup']}"

@@ -33,9 +33,7 @@ class AroService:
         properties["ingressProfiles"][0]["ip"] = "192.0.2.20"
         properties["consoleProfile"] = {"url": f"https://console-openshift-console.apps.{domain}/"}
         self._passwords[cluster["id"].lower()] = secrets.token_urlsafe()
-        if (mark := self._home.cluster(name) / "deleted").exists():
-            services.empty_cluster(self._home, name)
-            mark.unlink()
+        services.empty_if_deleted(self._home, name)
         openshift.install(self._home, cluster)
 
     def delete(self, cluster: Resource) -> None:
