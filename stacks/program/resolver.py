@@ -25,7 +25,7 @@ class Resolver:
     """Use it as a context manager, and call `answer` before the block ends."""
 
     def __init__(self, cluster: ClusterConfig, context: ProgramContext) -> None:
-        self._cluster, self._site = cluster, context
+        self._cluster, self._context = cluster, context
         self._promised: dict[Reference, tuple[pulumi.Output[Any], Callable[[pulumi.Output[Any]], None]]] = {}
 
     def __enter__(self) -> Self:
@@ -108,7 +108,7 @@ class Resolver:
             value = _dig(json.loads(document), reference.keys[2:], reference)
             return UNKNOWN if any(is_unknown(leaf) for _, leaf in leaves(value)) else value
 
-        return self._site.stack_output(str(reference.keys[1]), "handoff").apply(pick)
+        return self._context.stack_output(str(reference.keys[1]), "handoff").apply(pick)
 
 
 def _bound_late(template: Template) -> Any:
