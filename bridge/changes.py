@@ -19,6 +19,7 @@ SAFEGUARDS = ("protect", "onDelete")
 HOOK = "hooks."
 """Starts the address of a hook that is new, changed or, with no attributes, due to run."""
 SENSITIVE = "(sensitive)"
+_RESOURCE_TYPE = re.compile(r'(?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*([\w-]+)')
 
 
 class Record(BaseModel):
@@ -54,6 +55,13 @@ class Change(Record):
     attributes: tuple[Attribute, ...] = ()
     never_converges: bool = False
     """Of drift: it is there again straight after an apply."""
+    cause: str = ""
+    """Of a replacement: the attributes that force it, or what else does. It is no part of a plan's id."""
+
+    @property
+    def resource_type(self) -> str:
+        found = _RESOURCE_TYPE.match(self.address)
+        return found[1] if found else ""
 
     @property
     def is_loss(self) -> bool:

@@ -30,6 +30,11 @@ _ACTIONS: dict[tuple[str, ...], Action] = {
     ("create", "forget"): "replace",
     ("forget", "create"): "replace",
 }
+_CAUSES = {
+    "replace_because_tainted": "an earlier failure, which tainted it",
+    "replace_by_triggers": "replace_triggered_by",
+    "replace_by_request": "a request",
+}
 
 
 @dataclass(frozen=True)
@@ -151,8 +156,17 @@ class Plan:
             # Its id alone, so that a plan's id never approves deleting a later resource at this address.
             attributes = tuple(each for each in attributes if each.path == "id")
         return Change(
-            module=self.module, address=self.relative(address), action=action, attributes=attributes
+            module=self.module,
+            address=self.relative(address),
+            action=action,
+            attributes=attributes,
+            cause=_cause(resource) if action == "replace" else "",
         )
+
+
+def _cause(resource: dict[str, Any]) -> str:
+    names = dict.fromkeys(str(path[0]) for path in resource["change"].get("replace_paths", []))
+    return ", ".join(names) or _CAUSES.get(resource.get("action_reason", ""), "")
 
 
 def _attributes(change: dict[str, Any]) -> tuple[Attribute, ...]:

@@ -65,13 +65,23 @@ def with_removed(chosen: Selection, session: Session, result: FleetResult) -> Fl
     return result if chosen.names or chosen.labels or session.stopping else removed.reported(session, result)
 
 
-def finish(chosen: Selection, session: Session, result: FleetResult, *, document: str | None = None) -> int:
-    """Print the result, or `document` in its place, and give the exit status."""
+def finish(
+    chosen: Selection,
+    session: Session,
+    result: FleetResult,
+    *,
+    document: str | None = None,
+    unseen: bool = False,
+) -> int:
+    """Print the result, or `document` in its place, and give the exit status.
+
+    With `unseen`, nobody was shown the plans before they were applied, so they are printed too.
+    """
     progress = session.reporter
     assert isinstance(progress, Progress)
     if chosen.as_json:
         document = json.dumps(result.as_json(), indent=2)
-    for line in _as_text(result) if document is None else [document]:
+    for line in _as_text(result, unseen) if document is None else [document]:
         click.echo(line)
     for name, outcome in result.clusters.items():
         for warning in (each for each in outcome.warnings if (name, each) not in progress.warned):
@@ -85,10 +95,9 @@ def finish(chosen: Selection, session: Session, result: FleetResult, *, document
     return result.exit_status
 
 
-def _as_text(result: FleetResult) -> Iterator[str]:
-    # Of an applied plan, progress has told already.
+def _as_text(result: FleetResult, unseen: bool) -> Iterator[str]:
     shown = {
-        name: replace(outcome, plan=None) if outcome.applied else outcome
+        name: replace(outcome, plan=None) if outcome.applied and not unseen else outcome
         for name, outcome in result.with_plans.items()
     }
     yield from text.plans(shown)

@@ -37,7 +37,7 @@ def command(
         consent = Consent(yes, approve, asker(session, "Apply this?"))
         result = up(session, chosen.clusters, consent, Gates(wait, wait_timeout), refresh=refresh)
         result = with_removed(chosen, session, result)
-    status = finish(chosen, session, result)
+    status = finish(chosen, session, result, unseen=yes)
     changed = result.having("changed")
     if not chosen.as_json and len(changed) <= SUMMARIES_SHOWN:
         for name, outcome in changed.items():

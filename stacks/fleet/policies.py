@@ -1,7 +1,6 @@
 """Run conftest over a cluster's plan and handoff. It is given no sensitive value, so it can print none."""
 
 import json
-import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -9,14 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bridge.changes import Change
 from bridge.errors import BridgeError
 from bridge.toolchain import Package, Tool, require
 from stacks.config import ClusterConfig
 from stacks.fleet.results import POLICIES, Outcome, change_as_json
 
 CONFTEST = Tool("conftest", Package("conftest", "0.68.0"))
-_RESOURCE_TYPE = re.compile(r'(?:module\.[\w-]+(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?\.)*([\w-]+)')
 
 
 def judged(project_dir: Path, cluster: ClusterConfig, planned: Outcome, *, destroy: bool = False) -> Outcome:
@@ -42,15 +39,10 @@ def document(cluster: ClusterConfig, planned: Outcome) -> dict[str, Any]:
     """What a policy has as `input`."""
     return {
         "cluster": {"name": cluster.name, "environment": cluster.environment, "labels": cluster.labels},
-        "changes": [{**change_as_json(each), "type": _type(each)} for each in planned.changes],
+        "changes": [{**change_as_json(each), "type": each.resource_type} for each in planned.changes],
         "deferred": sorted(planned.deferred),
         "handoff": planned.handoff,
     }
-
-
-def _type(change: Change) -> str:
-    found = _RESOURCE_TYPE.match(change.address)
-    return found[1] if found else ""
 
 
 def _conftest(policies: Sequence[Path], given: dict[str, Any]) -> list[dict[str, Any]]:

@@ -8,7 +8,9 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from bridge.changes import Action, Approval, Attribute, Change
+from bridge.documents import inside
 from bridge.gate import sealing
+from bridge.iam.access import is_widening, statement_changes, widens
 from bridge.run import Event
 from bridge.values import to_json
 
@@ -53,7 +55,7 @@ class ClusterPlan:
         """A digest of the changes alone, so that it is the same on every machine and at every commit."""
         changes = self.approval().changes
         deferred = {module: event.digest for module, event in self.deferred.items()}
-        dumped = [each.model_dump(mode="json", exclude_defaults=True) for each in changes]
+        dumped = [each.model_dump(mode="json", exclude_defaults=True, exclude={"cause"}) for each in changes]
         text = to_json([self.cluster_id, dumped, deferred])
         digest = sha256(text.replace(self.sandbox_address, "").encode()).digest()
         if any(attribute.seal for each in changes for attribute in each.attributes):
@@ -98,6 +100,11 @@ class Outcome:
     def losses(self) -> list[Change]:
         """What it replaces, deletes or forgets, and the safeguards that it weakens."""
         return [each for each in self.changes if each.is_loss]
+
+    @property
+    def widenings(self) -> list[Change]:
+        """What may let anyone do more than before."""
+        return [each for each in self.changes if is_widening(each)]
 
     @property
     def deferred(self) -> dict[str, str]:
@@ -148,25 +155,33 @@ def _past(action: Action) -> str:
 
 
 def change_as_json(change: Change) -> dict[str, Any]:
+    optional = {
+        "neverConverges": change.never_converges,
+        "forcedBy": change.cause,
+        "widens": is_widening(change),
+    }
     return {
         **change.model_dump(include={"module", "address", "action"}),
-        "attributes": [_attribute_as_json(each) for each in change.attributes],
-        **({"neverConverges": True} if change.never_converges else {}),
+        "attributes": [_attribute_as_json(change, each) for each in change.attributes],
+        **{name: value for name, value in optional.items() if value},
     }
 
 
-def _attribute_as_json(each: Attribute) -> dict[str, Any]:
+def _attribute_as_json(change: Change, each: Attribute) -> dict[str, Any]:
     """A side that cannot be shown is left out, since null is a value."""
-    flags = {
+    optional = {
         "unknown": each.unknown,
         "sensitive": each.sensitive,
         "forcesReplacement": each.forces_replacement,
+        "widens": widens(change, each),
+        "diff": [one.as_json() for one in inside(each.before, each.after)],
+        "statements": [one.as_json() for one in statement_changes(each)],
     }
     return {
         "path": each.path,
         **({} if each.sensitive else {"before": each.before}),
         **({} if each.sensitive or each.unknown else {"after": each.after}),
-        **{name: True for name, is_set in flags.items() if is_set},
+        **{name: value for name, value in optional.items() if value},
     }
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bridge.changes import SAFEGUARDS, SENSITIVE, Action, Attribute, Change
-from gitops.unknown import UNKNOWN
+from bridge.changes import SAFEGUARDS, Action, Attribute, Change
+from bridge.iam.access import is_widening
 from stacks.fleet.results import HANDOFF, Outcome
-from stacks.report import words
+from stacks.report import details, words
 
 APP = "app."
 _APP_NOTES: dict[Action, str] = {
@@ -30,10 +30,17 @@ class Item:
     note: str = ""
     details: tuple[str, ...] = ()
     destructive: bool = False
+    widens: bool = False
+
+    @property
+    def is_grave(self) -> bool:
+        return self.destructive or self.widens
 
     @property
     def line(self) -> str:
-        return f"{words.SYMBOLS[self.action]} {self.name}" + (f"  ({self.note})" if self.note else "")
+        return words.noted(
+            f"{words.SYMBOLS[self.action]} {self.name}", [self.note, words.WIDENS * self.widens]
+        )
 
 
 @dataclass(frozen=True)
@@ -51,30 +58,25 @@ class Group:
 
 def groups(outcomes: Mapping[str, Outcome]) -> list[Group]:
     """What the most clusters share comes first."""
-    holders: dict[tuple[Section, str], list[str]] = {}
+    holders: dict[Section, list[str]] = {}
     for name, outcome in outcomes.items():
-        for section, exact in sections(outcome):
-            holders.setdefault((section, exact), []).append(name)
+        for section in sections(outcome):
+            holders.setdefault(section, []).append(name)
     shared: dict[tuple[str, ...], list[Section]] = {}
-    for (section, _), names in holders.items():
+    for section, names in holders.items():
         shared.setdefault(tuple(names), []).append(section)
     return [Group(names, shared[names]) for names in sorted(shared, key=lambda names: -len(names))]
 
 
-def sections(outcome: Outcome) -> Iterator[tuple[Section, str]]:
-    """A cluster's sections, in order: drift, modules, the handoff, apps and published objects.
-
-    Each comes with its full values as text, for comparing clusters, since long values are shown cut short.
-    """
+def sections(outcome: Outcome) -> Iterator[Section]:
+    """A cluster's sections, in order: drift, modules, the handoff, apps and published objects."""
     planned = [] if outcome.status == "drifted" else outcome.changes
-    for (_, title), found in groupby(sorted(outcome.drift, key=_place), key=_place):
-        changes = list(found)
-        yield Section(f"drift in {title}", tuple(map(_drifted, changes))), repr(changes)
+    for (_, title), changes in groupby(sorted(outcome.drift, key=_place), key=_place):
+        yield Section(f"drift in {title}", tuple(map(_drifted, changes)))
     for module, reason in outcome.deferred.items():
-        yield Section(module, deferred=words.one_line(reason)), ""
-    for (_, title), found in groupby(sorted(planned, key=_place), key=_place):
-        changes = list(found)
-        yield Section(title, tuple(item for each in changes for item in _planned(each))), repr(changes)
+        yield Section(module, deferred=words.one_line(reason))
+    for (_, title), changes in groupby(sorted(planned, key=_place), key=_place):
+        yield Section(title, tuple(item for each in changes for item in _planned(each)))
 
 
 def _place(change: Change) -> tuple[int, str]:
@@ -94,14 +96,17 @@ def _planned(change: Change) -> Iterator[Item]:
     elif title == (2, "apps") and name.startswith(APP):
         app, _, of_app = name.removeprefix(APP).partition("/")
         name, note = (f"{app}: {of_app}", _note(change)) if of_app else (app, _APP_NOTES[change.action])
-        yield Item(change.action, name, note, _details(change), change.is_loss)
+        yield Item(change.action, name, note, tuple(details.of_change(change)), change.is_loss)
     else:
-        yield Item(change.action, name, _note(change), _details(change), change.is_loss)
+        lines = tuple(details.of_change(change))
+        yield Item(change.action, name, _note(change), lines, change.is_loss, is_widening(change))
 
 
 def _note(change: Change) -> str:
     if change.is_hook:
         return "" if change.attributes else "will run"
+    if change.cause:
+        return f"REPLACE, forced by {words.one_line(change.cause)}"
     return "WEAKENED" if change.address in SAFEGUARDS else change.action.upper() * change.is_loss
 
 
@@ -111,24 +116,10 @@ def _key(key: Attribute) -> Item:
         return Item("create", f"{path}: {words.after(key)}")
     if key.after is None and not key.unknown:
         return Item("delete", f"{path}: {words.before(key)}", "DROPPED", destructive=True)
-    return Item("update", _difference(key))
-
-
-def _details(change: Change) -> tuple[str, ...]:
-    if change.action == "delete":
-        return tuple(f"{words.one_line(each.path)}: {words.before(each)}" for each in change.attributes)
-    if change.action != "create":
-        return tuple(map(_difference, change.attributes))
-    known = [
-        f"{words.one_line(each.path)}: {words.after(each)}" for each in change.attributes if not each.unknown
-    ]
-    unknown = ", ".join(words.one_line(each.path) for each in change.attributes if each.unknown)
-    return (*known, *[f"{unknown}: {UNKNOWN}"] * bool(unknown))
-
-
-def _difference(each: Attribute) -> str:
-    sides = SENSITIVE if each.sensitive else f"{words.before(each)} -> {words.after(each)}"
-    return f"{words.one_line(each.path)}: {sides}" + "  (forces replacement)" * each.forces_replacement
+    first, *rest = details.of_change(
+        Change(module=HANDOFF, address=HANDOFF, action="update", attributes=(key,))
+    )
+    return Item("update", first, details=tuple(each.removeprefix("    ") for each in rest))
 
 
 def _drifted(change: Change) -> Item:
@@ -140,12 +131,6 @@ def _drifted(change: Change) -> Item:
     note = "never converges" if change.never_converges else notes.get(change.action, "")
     # An unknown is only what a repair would bring about, unless nothing else differs.
     causes = [each for each in change.attributes if each.forces_replacement or not each.unknown]
-    details = (
-        tuple(map(_departure, causes or change.attributes)) if change.action in ("update", "replace") else ()
-    )
-    return Item(change.action, words.one_line(change.address), note, details, change.is_loss)
-
-
-def _departure(each: Attribute) -> str:
-    sides = SENSITIVE if each.sensitive else f"is {words.before(each)}, should be {words.after(each)}"
-    return f"{words.one_line(each.path)}: {sides}"
+    shown = (causes or change.attributes) if change.action in ("update", "replace") else ()
+    lines = tuple(line for each in shown for line in details.of_drift(each))
+    return Item(change.action, words.one_line(change.address), note, lines, change.is_loss)

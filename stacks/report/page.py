@@ -98,7 +98,7 @@ def _cluster(config: Config, name: str, outcome: Outcome) -> Iterator[_Html]:
 
 
 def _group(group: Group, opened: bool) -> _Html:
-    grave = any(item.destructive for section in group.sections for item in section.items)
+    grave = any(item.is_grave for section in group.sections for item in section.items)
     note = _tag("span quiet", " the same in each") if len(group.clusters) > 1 else ""
     sections = (
         [
@@ -114,11 +114,15 @@ def _group(group: Group, opened: bool) -> _Html:
 
 
 def _item(item: Item) -> _Html:
+    classes = f"item {item.action}" + " widens" * item.widens
     if not item.details:
-        return _tag(f"p item {item.action}", item.line)
+        return _tag(f"p {classes}", item.line)
     details = _tag("pre", "\n".join(item.details))
     return _tag(
-        f"details item {item.action}", _tag("summary", item.line), details, open=item.action != "create"
+        f"details {classes}",
+        _tag("summary", item.line),
+        details,
+        open=item.action != "create" or item.is_grave,
     )
 
 

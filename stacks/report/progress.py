@@ -33,6 +33,8 @@ class Progress:
         """The cluster and the text of each warning that has been shown, as an outcome has them."""
         self._active: dict[str, tuple[float, str]] = {}
         """By `cluster/module`: when it started, and what it last said."""
+        self._only_forgotten: set[str] = set()
+        """The modules whose last plan forgets, and does nothing else."""
         self._lock = threading.RLock()
         self._live: Live | None = None
 
@@ -96,14 +98,23 @@ class Progress:
     def _track(self, who: str, event: Event) -> str:
         """Keep the live view's rows, and say the event in words."""
         if event.kind == "started":
-            self._active[who] = (time.monotonic(), event.text)
-        elif event.kind == "progress" and who in self._active:
+            # Only its plan will tell whether it is deleted or forgotten.
+            doing = "removing" if event.text == "deleting" else event.text
+            self._active[who] = (time.monotonic(), doing)
+            self._only_forgotten.discard(who)
+            return doing
+        if event.kind == "progress" and who in self._active:
             self._active[who] = (self._active[who][0], event.text)
         elif event.kind in ("finished", "failed"):
             started, _ = self._active.pop(who, (time.monotonic(), ""))
             took = f"{time.monotonic() - started:.1f}s"
-            return f"{_DONE[event.text]} ({took})" if event.kind == "finished" else f"failed: {event.text}"
+            if event.kind == "failed":
+                return f"failed: {event.text}"
+            is_kept = event.text == "deleting" and who in self._only_forgotten
+            return f"{'forgotten, and left as it is' if is_kept else _DONE[event.text]} ({took})"
         elif event.kind in ("planned", "drifted"):
+            if {each.action for each in event.changes} == {"forget"}:
+                self._only_forgotten.add(who)
             return ""
         return f"warning: {event.text}" if event.kind == "warning" else event.text
 

@@ -8,7 +8,7 @@ from stacks.fleet.results import Outcome
 from stacks.report import words
 from stacks.report.outline import groups
 
-_COLOURS = {"create": "green", "update": "yellow", "replace": "red", "delete": "red"}
+_COLOURS = {"create": "green", "update": "yellow", "replace": "red", "delete": "red", "forget": "yellow"}
 
 
 def plans(outcomes: Mapping[str, Outcome]) -> Iterator[str]:
@@ -21,16 +21,15 @@ def plans(outcomes: Mapping[str, Outcome]) -> Iterator[str]:
             if section.deferred:
                 yield f"    deferred: {section.deferred}"
             for item in section.items:
-                yield click.style(f"    {item.line}", fg=_COLOURS.get(item.action), bold=item.destructive)
+                yield click.style(f"    {item.line}", fg=_COLOURS.get(item.action), bold=item.is_grave)
                 yield from (f"        {each}" for each in item.details)
         yield ""
 
 
 def summary(name: str, outcome: Outcome) -> str:
-    """One line: `dev: changed, 3 to create, 1 to delete (plan-3f9c1a2b7d40)`."""
-    line = ", ".join(
-        filter(None, [click.style(f"{name}: {outcome.status}", bold=True), words.tally(outcome)])
-    )
+    """One line: `dev: would change, 3 to create, 1 to delete (plan-3f9c1a2b7d40)`."""
+    status = "would change" if outcome.status == "changed" and not outcome.applied else outcome.status
+    line = ", ".join(filter(None, [click.style(f"{name}: {status}", bold=True), words.tally(outcome)]))
     if outcome.status in ("changed", "pending") and not outcome.applied and (plan_id := outcome.plan_id):
         line += f" ({plan_id})"
     return (

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from bridge.changes import SENSITIVE, Action, Attribute
@@ -18,7 +19,7 @@ SYMBOLS: dict[Action, str] = {
     "move": "->",
     "forget": ".",
 }
-LONGEST_VALUE = 200
+WIDENS = "WIDENS"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -32,6 +33,8 @@ def tally(outcome: Outcome) -> str:
     else:
         parts = [counted(outcome.changes, done=outcome.applied)]
         parts += [f"{len(outcome.deferred)} deferred"] * bool(outcome.deferred and not outcome.applied)
+        wider = 0 if outcome.applied else len(outcome.widenings)
+        parts += [f"{wider} widening access"] * bool(wider)
     parts += [f"{endless} never converging"] * bool(endless)
     return ", ".join(filter(None, parts))
 
@@ -61,8 +64,12 @@ def after(attribute: Attribute) -> str:
 
 
 def value(given: Any) -> str:
-    text = one_line(json.dumps(given, ensure_ascii=False))
-    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}... ({len(text)} characters)"
+    return one_line(json.dumps(given, ensure_ascii=False))
+
+
+def noted(text: str, notes: Iterable[str]) -> str:
+    joined = "; ".join(filter(None, notes))
+    return f"{text}  ({joined})" if joined else text
 
 
 def one_line(text: str) -> str:

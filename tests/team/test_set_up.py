@@ -210,7 +210,7 @@ def test_destroy_waits_for_the_clusters_load_balancers_before_its_module_goes(te
 
     elb.delete_load_balancer(LoadBalancerArn=made["LoadBalancerArn"])
     said = team.stacks("destroy", "--yes").stderr
-    assert said.index("prod/drain: deleted") < said.index("prod/eks: deleting")
+    assert said.index("prod/drain: deleted") < said.index("prod/eks: removing")
     assert team.kube.get("serviceaccount", "aws-load-balancer-controller", "kube-system") is None
     assert team.aws("eks").list_clusters()["clusters"] == []
     assert team.aws("iam").list_roles()["Roles"] == []

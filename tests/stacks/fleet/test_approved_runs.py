@@ -66,7 +66,7 @@ def test_an_id_approves_one_plan_on_any_machine_and_at_any_commit(project, tmp_p
     assert f'approvePlan: "{plan_id}"' in waiting
 
     old_id = old_handoff["custom"]["id"]
-    assert "-/+ terraform_data.this  (REPLACE)" in waiting
+    assert "-/+ terraform_data.this  (REPLACE, forced by triggers_replace)" in waiting
     assert f'input: "{old_id}" -> (known after apply)' in waiting
     assert f'~ custom.url: "https://{old_id}/" -> (known after apply)' in waiting
     assert "~ shop  (will resync)" in waiting

@@ -9,6 +9,10 @@ from contextlib import suppress
 
 import pytest
 
+from bridge.run import Event
+from stacks.report.progress import Progress
+from tests.stacks.fleet.harness import change
+
 SHOW = """
 from pathlib import Path
 from bridge.run import Event
@@ -51,3 +55,12 @@ def test_a_terminal_gets_a_live_view(tmp_path, environ, coloured):
 def test_ci_gets_plain_lines_even_on_a_terminal(tmp_path, environ):
     lines = on_a_terminal(tmp_path, **environ).splitlines()
     assert lines == ["dev/network: applying", "dev/network: warning: look [red]here"]
+
+
+@pytest.mark.parametrize(("action", "word"), [("forget", "forgotten"), ("delete", "deleted")])
+def test_a_forgotten_module_is_not_deleted(tmp_path, capsys, action, word):
+    with Progress(tmp_path, "up") as progress:
+        progress.event("dev", Event(kind="started", module="db", text="deleting"))
+        progress.event("dev", Event(kind="planned", module="db", changes=[change(action)]))
+        progress.event("dev", Event(kind="finished", module="db", text="deleting"))
+    assert re.findall(r"dev/db: (\w+)", capsys.readouterr().err) == ["removing", word]

@@ -26,6 +26,7 @@ RENAME = Change(
     module="db",
     address="aws_db_instance.this",
     action="replace",
+    cause="name",
     attributes=(
         Attribute(path="id", before="db-1", unknown=True),
         Attribute(path="name", before="a", after="b", forces_replacement=True),
@@ -61,7 +62,7 @@ def test_a_change_is_followed_from_the_cloud_to_the_apps():
         "  dns",
         "    deferred: it needs the zone",
         "  db",
-        "    -/+ aws_db_instance.this  (REPLACE)",
+        "    -/+ aws_db_instance.this  (REPLACE, forced by name)",
         '        id: "db-1" -> (known after apply)',
         '        name: "a" -> "b"  (forces replacement)',
         "  queue",
@@ -90,9 +91,50 @@ def test_clusters_with_the_same_change_are_grouped():
     assert lines.count("  queue") == 1
 
 
-def test_values_that_differ_only_where_they_are_cut_short_are_not_the_same():
-    a, b = (planned(change("create", None, {"policy": "x" * 300 + end})) for end in "ab")
-    assert "a, b" not in shown(a=a, b=b)
+def policy(*actions):
+    statement = {"Sid": "Logs", "Effect": "Allow", "Action": actions, "Resource": "arn:aws:s3:::" + "x" * 300}
+    return {"policy": json.dumps({"Statement": [statement]})}
+
+
+WIDEN = change("update", policy("s3:GetObject"), policy("s3:*"), address="aws_iam_policy.this")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lines"),
+    [
+        ("x" * 300 + "a", "x" * 300 + "b", [f'it: "{"x" * 300}a" -> "{"x" * 300}b"']),
+        ('{"a": {"b": 1}, "c": 2}', '{"a": {"b": 2}}', ["it:", "    ~ a.b: 1 -> 2", "    - c: 2"]),
+        ("a: 1\nb: [x]\n", "b: [w, x]\na: 1\n", ["it:", '    + b[0]: "w"']),
+        ('{"a": "{\\"b\\": 1}"}', '{"a": "{\\"b\\": 2}"}', ["it:", "    ~ a:", "        ~ b: 1 -> 2"]),
+        ("set -e\nrm a", "set -e\nrm b", ["it:", "      set -e", "    - rm a", "    + rm b"]),
+    ],
+)
+def test_an_attribute_is_shown_whole_or_as_a_diff(before, after, lines):
+    printed = shown(dev=planned(change("update", {"it": before}, {"it": after})))
+    assert [each.removeprefix(" " * 8) for each in printed.splitlines()[3:]] == lines
+
+
+def test_a_widening_is_marked_in_every_format(config):
+    result = FleetResult({"dev": planned(WIDEN)})
+    lines = [
+        "aws_iam_policy.this  (WIDENS)",
+        "~ Allow Logs  (WIDENS)",
+        "- action s3:GetObject",
+        "+ action s3:*",
+    ]
+    for form in (shown(**result.clusters), markdown.comment("p", result), Page(page(config, result)).text):
+        assert [each for each in lines if each not in form] == []
+    (diff,) = result.as_json()["clusters"]["dev"]["diffs"]
+    assert diff["widens"]
+    assert diff["attributes"][0]["statements"][0]["added"] == {"actions": ["s3:*"]}
+    assert diff["attributes"][0]["diff"][0]["after"] == "s3:*"
+
+
+def test_a_plan_that_is_not_applied_would_change():
+    assert "dev: would change, 1 to update, 1 widening access" in click.unstyle(
+        text.summary("dev", planned(WIDEN))
+    )
+    assert click.unstyle(text.summary("dev", planned(WIDEN, applied=True))) == "dev: changed, 1 updated"
 
 
 def test_drift_says_what_is_there_and_what_should_be():
@@ -139,7 +181,7 @@ def fleet(clusters, resources, action="create"):
         changes = (
             change(action, None, {"note": "é" * 150}, address=f"a.{name}_{at}") for at in range(resources)
         )
-        return planned(*changes, RENAME, cluster_id=name)
+        return planned(*changes, RENAME, WIDEN, cluster_id=name)
 
     return FleetResult({f"c{at}": plan(f"c{at}") for at in range(clusters)})
 
@@ -148,17 +190,18 @@ def fleet(clusters, resources, action="create"):
     ("size", "note"),
     [
         ((2, 5), "é"),
-        ((5, 100), "by leaving out attributes"),
-        ((10, 600), "to replacements and deletions"),
-        ((2, 3000, "delete"), "More is left out"),
+        ((5, 100), r"Left out: the details of \d+ changes\."),
+        ((10, 600), r"Left out: \d+ changes that lose and widen nothing; the details of \d+ changes\."),
+        ((2, 3000, "delete"), r"Left out: \d+ LOSSES AND WIDENINGS; "),
     ],
 )
 def test_a_comment_fits_and_gives_up_the_least_important_first(size, note):
     result = fleet(*size)
     body = markdown.comment("p", result)
     assert len(body.encode()) <= markdown.LIMIT
-    assert note in body
-    assert "aws_db_instance.this  (REPLACE)" in body
+    assert re.search(note, body)
+    assert ("+ action s3:*" in body) == ("LOSSES" not in note)
+    assert "aws_db_instance.this  (REPLACE, forced by name)" in body
     assert all(each.plan_id in body for each in result.clusters.values())
     assert len(re.findall("^```", body, re.MULTILINE)) % 2 == 0
 
