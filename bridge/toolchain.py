@@ -60,7 +60,11 @@ PULUMI = Tool("pulumi", Package("pulumi-core", "3.125.0"), at_least="3.125.0", t
 PULUMI_PYTHON_HOST = Package("pulumi-sdk-python", "3.125.0")
 TOFU = Tool("tofu", Package("opentofu", "1.11.5"), at_least="1.11.0", tested_to="1.11")
 TERRAFORM = Tool("terraform", Package("terraform", "1.15.5"), at_least="1.10.0", tested_to="1.15")
-HELM = Tool("helm", Package("kubernetes-helm", "3.19.0"), at_least="3.14.0", tested_to="3.19")
+HELM = Tool("helm", Package("kubernetes-helm", "3.19.0"), at_least="3.16.0", tested_to="3.19")
+KUSTOMIZE = Tool("kustomize", Package("kustomize", "5.8.1"), at_least="5.4.0", tested_to="5.8")
+ARGOCD = Tool("argocd", Package("argocd-cli", "3.4.3"))
+REDIS = Tool("redis-server", Package("redis-server", "8.8.0", with_dependencies=True))
+FLUX = Tool("flux", Package("flux", "2.8.8"))
 
 SHORT_LIVED_GO = {"GOGC": "400"}
 """Pulumi and tofu otherwise spend a quarter to a half of their start-up collecting garbage."""

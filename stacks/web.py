@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from bridge.errors import BridgeError
 
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
 class Unanswered(BridgeError):
     def __init__(self, error: BaseException) -> None:
         super().__init__(next(filter(None, map(_in_words, _causes(error))), "the request failed"))
+
+
+def is_loopback(url: str | None) -> bool:
+    return url is not None and urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def request(method: str, url: str, *, timeout: float, **more: Any) -> "requests.Response":

@@ -20,6 +20,8 @@ LONGEST_FILES = (
 
 # Every program that a test starts is short-lived, the providers and API servers too.
 os.environ.update(SHORT_LIVED_GO)
+# A plan would otherwise fetch the addons' public charts.
+os.environ["STACKS_OFFLINE"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

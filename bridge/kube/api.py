@@ -1,6 +1,7 @@
 """The few Kubernetes requests that we make."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from bridge.kube.proxy import proxy_for
 from bridge.plugin.call import Call
 
 FIELD_MANAGER = "gitops-bridge"
+_DISCOVERY = ("/api", "/apis")
+_ALL_AT_ONCE = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
 Manifest = dict[str, Any]
 
@@ -74,6 +77,24 @@ class Api:
                     self._plurals[api_version, each["kind"]] = each["name"]
         return (api_version, kind) in self._plurals
 
+    def version(self) -> str:
+        """Such as `1.34.3`, without what a distribution adds."""
+        return re.split("[-+]", str((self._request("GET", "/version") or {})["gitVersion"]).lstrip("v"))[0]
+
+    def kinds(self) -> dict[tuple[str, str], bool]:
+        """By API version and kind, whether it is namespaced. Empty before Kubernetes 1.30."""
+        groups = [each for path in _DISCOVERY for each in (self._request("GET", path) or {}).get("items", ())]
+        return {
+            (
+                f"{group['metadata'].get('name', '')}/{version['version']}".lstrip("/"),
+                each["responseKind"]["kind"],
+            ): each["scope"] == "Namespaced"
+            for group in groups
+            for version in group.get("versions", ())
+            for each in version.get("resources", ())
+            if each.get("responseKind")
+        }
+
     def get(self, ref: Ref) -> Manifest | None:
         if not self.serves(ref.api_version, ref.kind):
             return None
@@ -126,12 +147,13 @@ class Api:
 
         if self._credential is None or self._credential.stale:
             self._log_in()
+        accepted = _ALL_AT_ONCE if path in _DISCOVERY else "application/json"
         try:
             reply = self._pool.request(
                 method,
                 f"{self.server}{path}",
                 body=None if body is None else _encode(body),
-                headers={"Accept": "application/json", "Content-Type": content_type, **self._headers},
+                headers={"Accept": accepted, "Content-Type": content_type, **self._headers},
                 timeout=urllib3.Timeout(connect=10, read=60),
                 # Every request of ours is safe to repeat.
                 retries=urllib3.Retry(

@@ -153,8 +153,12 @@ def _objects(application: Manifest) -> Iterator[tuple[dict[str, Any], Ref]]:
             yield each, Ref(api_version, each["kind"], each.get("namespace"), each["name"])
 
 
+def is_durable(group: str, kind: str) -> bool:
+    return (group, kind) in _PLURALS
+
+
 def _is_durable(entry: dict[str, Any]) -> bool:
-    return (entry.get("group", ""), entry["kind"]) in _PLURALS
+    return is_durable(entry.get("group", ""), entry["kind"])
 
 
 def _policy(applications: Sequence[str]) -> dict[str, Any]:

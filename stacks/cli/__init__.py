@@ -14,6 +14,7 @@ from bridge.errors import BridgeError, did_you_mean
 COMMANDS = {
     "up": "Plan, get approval, apply, and publish the handoff.",
     "preview": "Show the plan. Changes nothing.",
+    "render": "Print the manifests that GitOps will apply.",
     "drift": "Compare the cloud and the handoff with what was applied.",
     "reconcile": "One unattended pass: apply, repair or report, as configured.",
     "destroy": "Tear clusters down, in order.",

@@ -23,7 +23,7 @@ verbose = click.option("-v", "--verbose", is_flag=True, help="Show tofu's own ou
 changed_since = click.option(
     "--changed-since",
     metavar="REF",
-    help="Only clusters whose configuration, modules or upstream clusters differ from this Git commit.",
+    help="Only clusters whose settings, modules, charts or upstream clusters differ from this Git commit.",
 )
 cloud_only = click.option("--cloud-only", is_flag=True, help="Look for drift without the clusters' APIs.")
 _OVERRIDES = {

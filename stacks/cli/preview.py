@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from stacks import forge
 from stacks.cli import options
 from stacks.cli.running import finish, session_for, with_removed
 from stacks.fleet.preview import preview
+from stacks.manifests.changes import ManifestChanges
 from stacks.report import markdown
 
 
@@ -35,12 +37,17 @@ def command(
     html: Path | None,
     **run: Any,
 ) -> int:
-    """Show the plan: Terraform resources, handoff changes, the apps affected, and its id."""
+    """Show the plan: Terraform resources, handoff changes, the apps' objects, and its id."""
     if chosen.as_json and form == "markdown":
         raise click.UsageError("Choose either --json or --format markdown.")
     target = forge.pull_request(os.environ, pull_request) if comment else None
     with session_for(chosen, **run) as session:
         result = with_removed(chosen, session, preview(session, chosen.clusters, refresh=refresh))
+    # Even a cluster that was not planned has the keys `manifests` and `notRendered`.
+    filled = {
+        name: replace(e, manifests=e.manifests or ManifestChanges()) for name, e in result.clusters.items()
+    }
+    result = replace(result, clusters=filled)
     body = markdown.comment(chosen.config.project, result, (*chosen.names, *chosen.labels))
     status = finish(chosen, session, result, document=body if form == "markdown" else None)
     if html:

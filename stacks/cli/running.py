@@ -97,7 +97,7 @@ def finish(
 
 def _as_text(result: FleetResult, unseen: bool) -> Iterator[str]:
     shown = {
-        name: replace(outcome, plan=None) if outcome.applied and not unseen else outcome
+        name: replace(outcome, plan=None, manifests=None) if outcome.applied and not unseen else outcome
         for name, outcome in result.with_plans.items()
     }
     yield from text.plans(shown)

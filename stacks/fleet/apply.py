@@ -6,47 +6,63 @@ from dataclasses import replace
 from bridge import entra
 from bridge.changes import Approval
 from bridge.plugin.call import STOPPED
-from stacks.config import ClusterConfig
+from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import records, renames, repository
+from stacks.fleet.app_files import AppFiles
+from stacks.fleet.manifests import with_manifests
 from stacks.fleet.operation import Operation
 from stacks.fleet.preview import plan
 from stacks.fleet.results import HANDOFF, Outcome
-from stacks.fleet.session import Session
 from stacks.fleet.skip_cache import SkipCache
 
 
 def apply(
-    session: Session,
-    cluster: ClusterConfig,
+    files: AppFiles,
     upstream: Mapping[str, Outcome],
     approval: Approval | None,
     *,
     refresh: bool,
+    rendered: bool = False,
 ) -> Outcome:
-    """With no `approval`, any change may be made."""
+    """Apply the cluster whose files these are. With no `approval`, any change may be made.
+
+    With `rendered` the outcome has the apps' objects. Without, it has them only if their files were edited.
+    """
+    session, cluster = files.session, files.cluster
     session.lock_in_checkout(cluster)
     repository.refuse_another_repository(session, cluster)
-    cache = SkipCache(session, cluster, upstream)
-    if not refresh and (checkpoint := cache.unchanged()):
+    cache, operation = SkipCache(session, cluster, upstream), Operation(session, cluster)
+    may_skip = not refresh and not (cluster.policies and files.are_edited)
+    if may_skip and (before := cache.unchanged()):
+        session.push_to_sandbox(cluster)
         records.note_deployed(session, cluster)
         records.note_repository(session, cluster)
-        records.pin_versions(session, cluster, checkpoint)
-        records.write_values(session, cluster, checkpoint.outputs["values"])
-        return Outcome("unchanged", outputs=checkpoint.outputs)
-    operation = Operation(session, cluster)
-    operation.refuse_the_wrong_state()
-    if cluster.policies:
-        outcome = _under_policies(operation, upstream, approval, refresh)
+        records.pin_versions(session, cluster, before)
+        outcome, is_skipped = operation.outcome("unchanged", before.outputs), True
     else:
-        outcome = _update(operation, upstream, approval, refresh)
-    if outcome.status != "failed":
-        records.write_values(session, cluster, outcome.outputs["values"])
+        operation.refuse_the_wrong_state()
+        before, is_skipped = operation.stack.checkpoint(), False
+        if cluster.policies:
+            outcome = _under_policies(operation, files, upstream, approval, refresh)
+        else:
+            outcome = _update(operation, upstream, approval, refresh, before)
+    if outcome.status == "failed":
+        return outcome
+    records.write_values(session, cluster, outcome.outputs["values"])
+    if not is_skipped:
         cache.record()
-    return outcome
+    if rendered or (approval is None and before.outputs and files.are_edited):
+        outcome = with_manifests(files, outcome, before)
+    files.record()
+    return replace(outcome, applied=outcome.status == "changed")
 
 
 def _under_policies(
-    operation: Operation, upstream: Mapping[str, Outcome], approval: Approval | None, refresh: bool
+    operation: Operation,
+    files: AppFiles,
+    upstream: Mapping[str, Outcome],
+    approval: Approval | None,
+    refresh: bool,
 ) -> Outcome:
     """Plan and apply in rounds, so that nothing is applied that the policies have not seen.
 
@@ -55,7 +71,7 @@ def _under_policies(
     waited: set[str] | None = None
     warnings: dict[str, None] = {}
     while True:
-        planned = plan(operation.session, operation.cluster, upstream, refresh=refresh)
+        planned = plan(files, upstream, refresh=refresh)
         warnings |= dict.fromkeys(planned.warnings)
         if planned.status == "failed" or planned.plan is None:
             return replace(planned, outputs={})
@@ -71,7 +87,9 @@ def _under_policies(
             each for each in seen if each.module not in waiting and (not approval or approval.covers(each))
         )
         operation.errors.clear()
-        outcome = _update(operation, upstream, Approval(changes=allowed), refresh)
+        outcome = _update(
+            operation, upstream, Approval(changes=allowed), refresh, operation.stack.checkpoint()
+        )
         stopped_at = {module for module, text in operation.errors.items() if text != STOPPED}
         if not stopped_at or not stopped_at <= waiting or operation.session.stopping:
             return replace(outcome, warnings=list(warnings | dict.fromkeys(outcome.warnings)))
@@ -79,7 +97,11 @@ def _under_policies(
 
 
 def _update(
-    operation: Operation, upstream: Mapping[str, Outcome], approval: Approval | None, refresh: bool
+    operation: Operation,
+    upstream: Mapping[str, Outcome],
+    approval: Approval | None,
+    refresh: bool,
+    before: Checkpoint,
 ) -> Outcome:
     session, cluster, stack = operation.session, operation.cluster, operation.stack
     operation.options = operation.options.model_copy(update={"approval": approval})
@@ -89,7 +111,6 @@ def _update(
             f"ARM_OIDC_TOKEN ends in {max(left, 0) / 60:.0f} minutes and cannot be renewed, "
             "so a longer run would fail halfway. Let the job ask for tokens, as docs/ci.md shows."
         )
-    before = stack.checkpoint()
     for text in renames.remarks(session, cluster, before):
         operation.warn(text)
     if not before.exists:
@@ -97,6 +118,7 @@ def _update(
         stack.create()
     records.note_deployed(session, cluster)
     records.note_repository(session, cluster)
+    session.push_to_sandbox(cluster)
     operation.run(lambda run: stack.up(program, run, operation.listen, refresh=refresh or None))
     outputs = {}
     with operation.tidying_up():
@@ -107,5 +129,4 @@ def _update(
         if not operation.errors:
             operation.warn_of_strays(survey, checkpoint)
         outputs = checkpoint.outputs
-    outcome = operation.outcome("changed" if operation.plan else "unchanged", outputs)
-    return replace(outcome, applied=outcome.status == "changed")
+    return operation.outcome("changed" if operation.plan else "unchanged", outputs)

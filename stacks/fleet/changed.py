@@ -1,6 +1,5 @@
 """Which clusters differ from what they were at a Git commit: in settings, files, pins, or upstream."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -22,6 +21,8 @@ from stacks.config.graph import ancestors
 from stacks.config.lockfile import FILE_NAME as LOCK_FILE
 from stacks.config.lockfile import LockFile
 from stacks.config.model import ModuleConfig
+from stacks.manifests.files import Checkout
+from stacks.manifests.project import files_of
 
 _inspect = cache(inspect)
 
@@ -47,6 +48,7 @@ def changed_since(config: Config, ref: str) -> set[str]:
 
 def _readings(config: Config) -> dict[str, object]:
     lock, readings = LockFile.read(config.dir), dict[str, object]()
+    checkout = Checkout(config.dir)
     for name, cluster in config.clusters.items():
         try:
             readings[name] = [
@@ -54,6 +56,7 @@ def _readings(config: Config) -> dict[str, object]:
                 {each.name for each in config.clusters.values() if each.gitops.hub == name},
                 list(_files(config.dir, cluster)),
                 _pins(config, cluster, lock),
+                files_of(checkout, cluster).digests,
             ]
         except (BridgeError, OSError):
             continue
@@ -124,24 +127,19 @@ def _pins(config: Config, cluster: ClusterConfig, lock: LockFile) -> object:
 
 @contextmanager
 def _checked_out(project_dir: Path, ref: str) -> Iterator[Path]:
-    """The project's folder at that commit. It uses an index of its own, so the repository is untouched."""
-    top, prefix = _git(project_dir, "rev-parse", "--show-toplevel", "--show-prefix").split("\n")[:2]
-    try:
-        commit = _git(project_dir, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").strip()
-    except BridgeError:
-        raise BridgeError(f'Git has no commit "{ref}". In a shallow clone, fetch it first.') from None
+    """The project's folder at that commit."""
+    _git(project_dir, "rev-parse", "--git-dir")
+    checkout = Checkout(project_dir)
+    if (commit := checkout.commit(ref)) is None:
+        raise BridgeError(f'Git has no commit "{ref}". In a shallow clone, fetch it first.')
     with tempfile.TemporaryDirectory() as scratch:
-        index, tree = f"{scratch}/index", Path(scratch, "tree")
-        _git(Path(top), "read-tree", "--no-sparse-checkout", commit, GIT_INDEX_FILE=index)
-        _git(Path(top), "checkout-index", "--all", f"--prefix={tree}/", GIT_INDEX_FILE=index)
-        yield tree / prefix
+        yield checkout.within(checkout.copy_at(commit, Path(scratch))).project_dir
 
 
-def _git(folder: Path, *arguments: str, **variables: str) -> str:
+def _git(folder: Path, *arguments: str) -> str:
     reply = subprocess.run(
         ["git", *arguments],
         cwd=folder,
-        env=os.environ | variables,
         capture_output=True,
         text=True,
         check=False,

@@ -12,6 +12,7 @@ from bridge.errors import BridgeError
 from bridge.toolchain import Package, Tool, require
 from stacks.config import ClusterConfig
 from stacks.fleet.results import POLICIES, Outcome, change_as_json
+from stacks.manifests.changes import ManifestChanges
 
 CONFTEST = Tool("conftest", Package("conftest", "0.68.0"))
 
@@ -37,9 +38,12 @@ def judged(project_dir: Path, cluster: ClusterConfig, planned: Outcome, *, destr
 
 def document(cluster: ClusterConfig, planned: Outcome) -> dict[str, Any]:
     """What a policy has as `input`."""
+    manifests = planned.manifests or ManifestChanges()
     return {
         "cluster": {"name": cluster.name, "environment": cluster.environment, "labels": cluster.labels},
         "changes": [{**change_as_json(each), "type": each.resource_type} for each in planned.changes],
+        "manifests": [each.in_full() for each in manifests.objects],
+        "notRendered": manifests.as_json()["notRendered"],
         "deferred": sorted(planned.deferred),
         "handoff": planned.handoff,
     }

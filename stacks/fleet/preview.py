@@ -6,8 +6,11 @@ from dataclasses import replace
 from bridge.plugin.call import name_in
 from bridge.terraform.inputs import state_key_of
 from stacks.config import ClusterConfig
+from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import policies, renames, repository
+from stacks.fleet.app_files import AppFiles
 from stacks.fleet.approval import why_held
+from stacks.fleet.manifests import with_manifests
 from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
@@ -25,7 +28,7 @@ def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: boo
             for name in session.config.order[cluster.name] & so_far.keys()
             if not why_held(session.config.clusters[name])
         }
-        planned = plan(session, cluster, upstream, refresh=refresh)
+        planned = plan(AppFiles(session, cluster), upstream, refresh=refresh)
         if stranger := repository.another_repository(session, cluster):
             planned = replace(planned, warnings=[*planned.warnings, f"`up` will refuse: {stranger}"])
         if planned.status == "changed" and (reason := why_held(cluster)):
@@ -35,14 +38,22 @@ def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: boo
     return FleetResult(session.each(session.order_of(clusters), step), session.stopping)
 
 
-def plan(
-    session: Session, cluster: ClusterConfig, upstream: Mapping[str, Outcome], *, refresh: bool
-) -> Outcome:
-    """The cluster's plan, which has failed if a policy denies it."""
+def plan(files: AppFiles, upstream: Mapping[str, Outcome], *, refresh: bool) -> Outcome:
+    """The plan of the cluster whose files these are. It has failed if a policy denies it."""
+    session, cluster = files.session, files.cluster
+    planned = with_manifests(files, *_plan_resources(session, cluster, upstream, refresh))
+    if planned.status == "changed":
+        repository.refuse_a_strangers_losses(session, cluster, planned)
+    return policies.judged(session.config.dir, cluster, planned)
+
+
+def _plan_resources(
+    session: Session, cluster: ClusterConfig, upstream: Mapping[str, Outcome], refresh: bool
+) -> tuple[Outcome, Checkpoint]:
     operation = Operation(session, cluster)
     if not refresh and (checkpoint := SkipCache(session, cluster, upstream).unchanged()):
         operation.remark_on_apps(checkpoint)
-        return operation.outcome("unchanged", checkpoint.outputs)
+        return operation.outcome("unchanged", checkpoint.outputs), checkpoint
     operation.refuse_the_wrong_state()
     program, stack = operation.program(upstream), operation.stack
     survey, checkpoint = stack.survey(), stack.checkpoint()
@@ -65,7 +76,6 @@ def plan(
             f"{stack.project}/{stack.name}/{name_in(urn)}" for urn, step in steps.items() if step == "create"
         )
         operation.warn_of_strays(survey, checkpoint, [state_key_of(each) for each in made])
-    planned = operation.outcome("changed" if operation.plan else "unchanged", operation.planned_outputs)
-    if planned.status == "changed":
-        repository.refuse_a_strangers_losses(session, cluster, planned)
-    return policies.judged(session.config.dir, cluster, planned)
+    return operation.outcome(
+        "changed" if operation.plan else "unchanged", operation.planned_outputs
+    ), checkpoint

@@ -31,7 +31,7 @@ def write_values(session: Session, cluster: ClusterConfig, text: str) -> None:
     elif not file.exists() or file.read_bytes() != text.encode():
         write_atomically(file, text.encode(), mode=0o644)
         if cluster.gitops.route == "git":
-            session.start_sandbox([cluster])  # Commits the file to the sandbox's repository.
+            session.push_to_sandbox(cluster)
 
 
 def note_deployed(session: Session, cluster: ClusterConfig) -> None:
@@ -65,8 +65,9 @@ def _edit_cluster_record(session: Session, cluster: ClusterConfig, **changes: ob
         write_beside_the_states(stack, key_of(stack), after.model_dump_json(indent=2))
 
 
-def write_beside_the_states(stack: PulumiStack, key: str, text: str) -> None:
-    WritableBlobs(stack.store, stack.project_dir, stack.environ).write(key, f"{text}\n".encode())
+def write_beside_the_states(stack: PulumiStack, key: str, content: str | bytes) -> None:
+    data = content if isinstance(content, bytes) else f"{content}\n".encode()
+    WritableBlobs(stack.store, stack.project_dir, stack.environ).write(key, data)
 
 
 def note_destroyed(session: Session, cluster: ClusterConfig) -> None:

@@ -13,6 +13,7 @@ from bridge.gate import sealing
 from bridge.iam.access import is_widening, statement_changes, widens
 from bridge.run import Event
 from bridge.values import to_json
+from stacks.manifests.changes import ManifestChanges
 
 Status = Literal["unchanged", "changed", "pending", "drifted", "failed", "skipped"]
 
@@ -89,6 +90,8 @@ class Outcome:
     """Whether all of `changes` were made, as they were when only a later gate failed."""
     removed: bool = False
     """Whether it is deployed, but no longer in stacks.yaml."""
+    manifests: ManifestChanges | None = None
+    """What GitOps will do to its objects, if that was worked out."""
 
     @property
     def changes(self) -> list[Change]:
@@ -139,6 +142,7 @@ class Outcome:
             "planId": self.plan_id,
             "changes": [each.model_dump(include={"module", "address", "action"}) for each in self.changes],
             **{key: value for key, value in optional.items() if value},
+            **(self.manifests.as_json() if self.manifests else {}),
         }
 
 

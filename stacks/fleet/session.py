@@ -26,6 +26,8 @@ from stacks.engine.stack import PulumiStack
 from stacks.fleet import schedule
 from stacks.fleet.cluster_record import ClusterRecord
 from stacks.fleet.results import Outcome
+from stacks.manifests.downloads import Downloads
+from stacks.manifests.files import Checkout
 from stacks.sandbox import Sandbox
 
 DEFAULT_PARALLEL = 4
@@ -49,7 +51,7 @@ class Session:
         self.options = options or RunOptions()
         self.spare_unreported_drift = False
         self.lock = LockFile.read(config.dir)
-        self.sandbox = Sandbox(config.dir)
+        self.sandbox, self.checkout = Sandbox(config.dir), Checkout(config.dir)
         self.requests: list[Literal["stop", "interrupt"]] = []
         self._runs: set[RunFolder] = set()
         self._cleanup = ExitStack()
@@ -99,14 +101,26 @@ class Session:
             self._forks.variables()
 
     def start_sandbox(self, clusters: Sequence[ClusterConfig]) -> None:
+        """Edits to the charts that it serves already are left for `push_to_sandbox`."""
         if sandboxed := [each for each in clusters if each.sandbox]:
             from stacks.sandbox.fleet import packages, start
 
-            start(self.config.dir, sandboxed, progress=lambda text: self.say("", text))
+            start(self.config.dir, sandboxed, progress=lambda text: self.say("", text), edits=False)
             if self.config.toolchain.providers in ("registry", "conda-forge"):
                 # Here, where progress shows and the user's proxy is set, and not later in the plugin.
                 for package in packages(sandboxed):
                     toolchain.install(package)
+
+    def push_to_sandbox(self, cluster: ClusterConfig) -> None:
+        """What a merge does for a real cluster: Argo CD then applies the project's charts as they are."""
+        if cluster.sandbox and cluster.has_api:
+            from stacks.sandbox.fleet import folders
+
+            self.sandbox.push(dict(folders(self.config.dir, cluster)))
+
+    @cached_property
+    def downloads(self) -> Downloads:
+        return Downloads(Path(tempfile.mkdtemp(dir=self._runs_dir)))
 
     def stack(self, cluster: ClusterConfig) -> PulumiStack:
         environ = toolchain.with_scripts_on_path(

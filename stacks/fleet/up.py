@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from bridge.changes import Approval
 from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
 from stacks.fleet import apps, records, repository, schedule
+from stacks.fleet.app_files import AppFiles
 from stacks.fleet.apply import apply
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.drift import detect, why_unwatched
@@ -48,6 +50,10 @@ class _Rollout:
     refreshed: Collection[str]
     """The clusters in which to look for drift."""
 
+    @cached_property
+    def _files(self) -> dict[str, AppFiles]:
+        return {each.name: AppFiles(self.session, each) for each in self.clusters}
+
     def run(self) -> FleetResult:
         session = self.session
         if self.refreshed or any(not (e.sandbox or e.id in session.lock.clusters) for e in self.clusters):
@@ -87,7 +93,7 @@ class _Rollout:
         def step(cluster: ClusterConfig, so_far: Mapping[str, Outcome]) -> Outcome:
             session.lock_in_checkout(cluster)
             repository.refuse_another_repository(session, cluster)
-            return plan(session, cluster, so_far, refresh=cluster.name in self.refreshed)
+            return plan(self._files[cluster.name], so_far, refresh=cluster.name in self.refreshed)
 
         return session.each(session.order_of([each for each in free if each.name in needed]), step)
 
@@ -102,16 +108,19 @@ class _Rollout:
     def _apply(
         self, cluster: ClusterConfig, upstream: Mapping[str, Outcome], shown: Outcome | None
     ) -> Outcome:
-        refresh = cluster.name in self.refreshed
+        files, refresh = self._files[cluster.name], cluster.name in self.refreshed
         if shown is None:
-            outcome = apply(self.session, cluster, upstream, None, refresh=refresh)
+            outcome = apply(files, upstream, None, refresh=refresh, rendered=self.consent.yes)
         elif shown.plan:
-            outcome = apply(self.session, cluster, upstream, shown.plan.approval(), refresh=refresh)
-            if outcome.applied:
+            outcome = apply(files, upstream, shown.plan.approval(), refresh=refresh)
+            has_edits = shown.manifests is not None and bool(shown.manifests.edits)
+            if outcome.applied or (has_edits and outcome.status == "unchanged"):
                 records.spend(self.session, cluster, shown.plan_id)
-                outcome = replace(outcome, plan=shown.plan)
+                outcome = replace(
+                    outcome, status="changed", applied=True, plan=shown.plan, manifests=shown.manifests
+                )
         else:
-            outcome = apply(self.session, cluster, upstream, Approval(), refresh=False)
+            outcome = apply(files, upstream, Approval(), refresh=False)
             outcome = replace(outcome, drift=shown.drift)
         if outcome.status != "unchanged":
             return outcome

@@ -25,7 +25,12 @@ from stacks.program.context import ProgramContext, SandboxRepositories
 
 
 def forecast(
-    config: Config, cluster: ClusterConfig, lock: LockFile, recorded: Checkpoint | None = None
+    config: Config,
+    cluster: ClusterConfig,
+    lock: LockFile,
+    recorded: Checkpoint | None = None,
+    *,
+    sandbox: SandboxRepositories | None = None,
 ) -> HandoffSpec:
     """By running the cluster's real program, in which modules have the recorded outputs, or none."""
     modules = {name: ModuleConfig(source=each.source) for name, each in cluster.enabled_modules.items()}
@@ -37,7 +42,7 @@ def forecast(
         clusters=config.clusters,
         stack_output=lambda name, key: pulumi.Output.from_input(None).apply(lambda _: pulumi.UNKNOWN),
         options=RunOptions(),
-        sandbox=SandboxRepositories(UNKNOWN, UNKNOWN) if cluster.sandbox else None,
+        sandbox=(sandbox or SandboxRepositories(UNKNOWN, UNKNOWN)) if cluster.sandbox else None,
         chart_versions=lock.charts,
     )
     try:
@@ -90,18 +95,13 @@ def _identity(addon: str, key: str) -> str:
     return f"{UNKNOWN} addons.{addon}.{key}"
 
 
-def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -> HandoffSpec:
+def with_recorded(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -> HandoffSpec:
     """The plan with what its values file knows. `nulls` are the paths that it left out as null."""
     facts = {
         key: _filled(handoff.document[key], recorded.get(key), (key,), nulls)
         for key in SECTIONS
         if key in handoff.document
     }
-    for addon, given in facts["addons"].items():
-        given |= {key: _identity(addon, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
-    for (section, key), sample in NUMERIC_TEXTS.items():
-        if is_unknown(facts.get(section, {}).get(key)):
-            facts[section][key] = sample
     releases = [
         replace(
             each, values=_filled(each.values, dig(recorded, "apps", each.name, "values"), (), frozenset())
@@ -109,6 +109,18 @@ def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -
         for each in handoff.releases
     ]
     return replace(handoff, facts=facts, releases=releases)
+
+
+def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -> HandoffSpec:
+    """For `check`: as `with_recorded`, and with samples for the unknowns whose form matters."""
+    handoff = with_recorded(handoff, recorded, nulls)
+    facts = handoff.facts
+    for addon, given in facts["addons"].items():
+        given |= {key: _identity(addon, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
+    for (section, key), sample in NUMERIC_TEXTS.items():
+        if is_unknown(facts.get(section, {}).get(key)):
+            facts[section][key] = sample
+    return handoff
 
 
 def _filled(planned: Any, recorded: Any, keys: Keys, nulls: frozenset[str]) -> Any:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import pulumi
 
@@ -13,8 +12,7 @@ from stacks.config import ClusterConfig
 from stacks.contract.consumers import readers_of
 from stacks.program.context import ProgramContext
 from stacks.program.vars_from import filled
-
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from stacks.web import is_loopback
 
 
 def publish(
@@ -68,9 +66,10 @@ def _settings(cluster: ClusterConfig, context: ProgramContext) -> GitOpsSettings
     changes["namespace"] = runs_engine.platform.engine_namespace or (
         runs_engine.gitops.engine_namespace if cluster.hub_name else gitops.namespace
     )
-    if context.sandbox and not _is_local(gitops.repo):
+    # A sandbox dials no real host, but may use a server of the user's on this machine.
+    if context.sandbox and not is_loopback(gitops.repo):
         changes |= {"repo": context.sandbox.git_url, "revision": "main", "path": "gitops"}
-    if context.sandbox and not _is_local(gitops.bootstrap.repo):
+    if context.sandbox and not is_loopback(gitops.bootstrap.repo):
         bootstrap["repo"] = context.sandbox.chart_repo_url
     return gitops.model_copy(update={**changes, "bootstrap": gitops.bootstrap.model_copy(update=bootstrap)})
 
@@ -78,12 +77,7 @@ def _settings(cluster: ClusterConfig, context: ProgramContext) -> GitOpsSettings
 def _app(app: AppSettings, cluster: ClusterConfig, context: ProgramContext) -> AppSettings:
     if app.project is None and (project := cluster.platform.default_project()):
         app = app.model_copy(update={"project": project})
-    if context.sandbox is None or _is_local(app.repo):
+    if context.sandbox is None or is_loopback(app.repo):
         return app
     served = {"repo": context.sandbox.chart_repo_url} if app.chart else {"repo": None, "version": None}
     return app.model_copy(update=served)
-
-
-def _is_local(url: str | None) -> bool:
-    """A sandbox dials no real host, but may use a server of the user's on this machine."""
-    return url is not None and urlsplit(url).hostname in _LOOPBACK

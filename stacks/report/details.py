@@ -1,12 +1,13 @@
 """The lines under a change: each attribute whole, with documents, policies and scripts as diffs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from bridge.changes import SENSITIVE, Attribute, Change
 from bridge.documents import Difference, changed_lines, inside
 from bridge.iam.access import StatementChange, statement_changes, widens
 from gitops.unknown import UNKNOWN
+from stacks.manifests.objects import to_text
 from stacks.report import words
 
 _TERMS = {
@@ -51,6 +52,25 @@ def of_differences(differences: Iterable[Difference]) -> Iterator[str]:
             yield from (start, *_indented(lines))
         else:
             yield f"{start} {words.value(each.before)} -> {words.value(each.after)}"
+
+
+def of_manifest(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """As YAML, without what the line above says."""
+    metadata = {
+        key: each
+        for key, each in (manifest.get("metadata") or {}).items()
+        if key not in ("name", "namespace")
+    }
+    body = {
+        key: each for key, each in {**manifest, "metadata": metadata}.items() if key != "kind" and each != {}
+    }
+    return (words.one_line(f"+ {each}") for each in to_text(body).rstrip("\n").split("\n"))
+
+
+def of_files(edit: Change) -> Iterator[str]:
+    for each in edit.attributes:
+        sign = "+" if each.before is None else "-" if each.after is None else "~"
+        yield words.one_line(f"{sign} {each.path}")
 
 
 def _attribute(change: Change, each: Attribute) -> Iterator[str]:

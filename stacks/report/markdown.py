@@ -42,7 +42,7 @@ def _rows(outcomes: Mapping[str, Outcome]) -> list[str]:
     return [
         f"| {_code(name)} | {words.status(each)} | {words.tally(each)} | {_losses(each)} | {_plan_id(each)} |"
         for name, each in outcomes.items()
-        if each.status != "unchanged"
+        if each.status != "unchanged" or words.tally(each)
     ]
 
 

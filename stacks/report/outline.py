@@ -10,6 +10,7 @@ from itertools import groupby
 from bridge.changes import SAFEGUARDS, Action, Attribute, Change
 from bridge.iam.access import is_widening
 from stacks.fleet.results import HANDOFF, Outcome
+from stacks.manifests.changes import GIT, ManifestChanges, ObjectChange
 from stacks.report import details, words
 
 APP = "app."
@@ -19,6 +20,7 @@ _APP_NOTES: dict[Action, str] = {
     "delete": "DELETE, with its workloads",
     "forget": "keeps running, unmanaged",
 }
+_OBJECT_NOTES: dict[Action, str] = {"delete": "DELETE", "forget": "FORGET: it leaves the app, and is kept"}
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ class Item:
     details: tuple[str, ...] = ()
     destructive: bool = False
     widens: bool = False
+    is_unseen: bool = False
 
     @property
     def is_grave(self) -> bool:
-        return self.destructive or self.widens
+        return self.destructive or self.widens or self.is_unseen
 
     @property
     def line(self) -> str:
@@ -69,18 +72,44 @@ def groups(outcomes: Mapping[str, Outcome]) -> list[Group]:
 
 
 def sections(outcome: Outcome) -> Iterator[Section]:
-    """A cluster's sections, in order: drift, modules, the handoff, apps and published objects."""
+    """A cluster's sections, in order: drift, modules, the handoff, apps, published objects, apps' objects."""
     planned = [] if outcome.status == "drifted" else outcome.changes
+    manifests = outcome.manifests or ManifestChanges()
+    rendered = {each.address for each in manifests.objects}
+    installed = {
+        each.address.removeprefix(APP)
+        for each in planned
+        if each.action == "create" and each.module == HANDOFF
+    }
+    planned = [each for each in planned if each.address not in rendered]
     for (_, title), changes in groupby(sorted(outcome.drift, key=_place), key=_place):
         yield Section(f"drift in {title}", tuple(map(_drifted, changes)))
     for module, reason in outcome.deferred.items():
         yield Section(module, deferred=words.one_line(reason))
     for (_, title), changes in groupby(sorted(planned, key=_place), key=_place):
         yield Section(title, tuple(item for each in changes for item in _planned(each)))
+    for app, objects in groupby(manifests.objects, key=lambda each: each.app):
+        items = (_object(each, is_new_app=app in installed) for each in objects)
+        yield Section(f"objects of {words.one_line(app)}", tuple(items))
+    if reasons := manifests.not_rendered.items():
+        items = (Item("update", words.one_line(f"{app}: {why}"), is_unseen=True) for app, why in reasons)
+        yield Section("NOT RENDERED, so these may change in any way", tuple(items))
+
+
+def _object(change: ObjectChange, *, is_new_app: bool) -> Item:
+    lines = tuple(details.of_differences(change.differences))
+    # A new app has hundreds of lines, and a CRD thousands. `stacks render` prints those.
+    is_bulk = is_new_app or change.identity.kind == "CustomResourceDefinition"
+    if change.manifest and (change.widens or not is_bulk):
+        lines = tuple(details.of_manifest(change.manifest))
+    name, note = words.one_line(str(change.identity)), _OBJECT_NOTES.get(change.action, "")
+    return Item(change.action, name, note, lines, change.is_loss, change.widens)
 
 
 def _place(change: Change) -> tuple[int, str]:
-    if change.address.startswith(APP) and (change.module == HANDOFF or change.module.endswith("-release")):
+    if change.address.startswith(APP) and (
+        change.module in (HANDOFF, GIT) or change.module.endswith("-release")
+    ):
         return 2, "apps"
     if (change.module, change.address) == ("drain", "workloads"):
         return 2, "apps"
@@ -93,6 +122,8 @@ def _planned(change: Change) -> Iterator[Item]:
     title, name = _place(change), words.one_line(change.address)
     if title == (1, HANDOFF) and change.attributes:
         yield from (_key(each) for each in change.attributes if each.path != each.top_level or each.unknown)
+    elif title == (2, "apps") and change.module == GIT:
+        yield Item("update", name.removeprefix(APP), "edited in Git", tuple(details.of_files(change)))
     elif title == (2, "apps") and name.startswith(APP):
         app, _, of_app = name.removeprefix(APP).partition("/")
         name, note = (f"{app}: {of_app}", _note(change)) if of_app else (app, _APP_NOTES[change.action])

@@ -35,6 +35,10 @@ def tally(outcome: Outcome) -> str:
         parts += [f"{len(outcome.deferred)} deferred"] * bool(outcome.deferred and not outcome.applied)
         wider = 0 if outcome.applied else len(outcome.widenings)
         parts += [f"{wider} widening access"] * bool(wider)
+    if outcome.manifests and outcome.status != "failed":
+        objects, unseen = len(outcome.manifests.objects), len(outcome.manifests.not_rendered)
+        parts += [f"{objects} object{'s' * (objects > 1)} in apps"] * bool(objects)
+        parts += [f"{unseen} app{'s' * (unseen > 1)} not rendered"] * bool(unseen)
     parts += [f"{endless} never converging"] * bool(endless)
     return ", ".join(filter(None, parts))
 

@@ -11,11 +11,11 @@ from components.catalog.selection import EnabledAddon, enabled_addons
 from components.gitops.engines import ARGO_SERVICE_ACCOUNTS, ENGINES
 from stacks.config import ClusterConfig
 from stacks.config.lockfile import LockFile
+from stacks.manifests.files import Checkout, with_local_dependencies
+from stacks.manifests.project import SERVED_PATH
 from stacks.sandbox.lifecycle import Progress, Sandbox
 from stacks.sandbox.services import CLUSTER_PACKAGES
 from stacks.sandbox.stand_ins import ServiceAccount, StandIn
-
-SERVED_PATH = "gitops"
 
 CRDS = {
     "karpenter": (
@@ -39,7 +39,11 @@ CRDS = {
 
 
 def start(
-    project_dir: Path, clusters: Iterable[ClusterConfig], progress: Progress = lambda _: None
+    project_dir: Path,
+    clusters: Iterable[ClusterConfig],
+    progress: Progress = lambda _: None,
+    *,
+    edits: bool = True,
 ) -> Sandbox:
     """Bring the sandbox up for those of the clusters that use it."""
     sandboxed = [cluster for cluster in clusters if cluster.sandbox]
@@ -54,6 +58,7 @@ def start(
         azure=any("azure" in each.platform.account.sandbox.services for each in sandboxed),
         # Only the module knows what it will call its cluster.
         any_cluster=any(is_pending(each.platform.name_in_cloud) for each in with_api),
+        edits=edits,
         progress=progress,
     )
     if fresh and with_api:
@@ -91,8 +96,10 @@ def folders(project_dir: Path, cluster: ClusterConfig) -> Iterator[tuple[str, Pa
             (f"{SERVED_PATH}/charts/{each.name}", each)
             for each in [*gitops.CHARTS.glob("*"), *own.glob("charts/*")]
         ),
-        *((app.path, project_dir / app.path) for app in cluster.apps.values() if app.enabled and app.path),
     ]
+    for path in (app.path for app in cluster.apps.values() if app.enabled and app.path):
+        root = Checkout(project_dir).root_with(path) or project_dir
+        candidates += [(each, root / each) for each in with_local_dependencies(root, path)]
     if cluster.gitops.route == "git":
         candidates.append((f"{SERVED_PATH}/values", own / "values"))
     return ((path, folder) for path, folder in candidates if folder.is_dir())

@@ -25,10 +25,11 @@ def create(home: Home) -> None:
     _git(bare, "update-ref", "HEAD", first)
 
 
-def commit_folders(home: Home, folders: Mapping[str, Path]) -> None:
+def commit_folders(home: Home, folders: Mapping[str, Path], *, edits: bool = True) -> None:
     """Put each folder at its path if it changed since the last time. What others pushed elsewhere stays."""
     receipt = home.git / "committed.json"
     committed: dict[str, str] = json.loads(receipt.read_bytes()) if receipt.exists() else {}
+    folders = {path: folder for path, folder in folders.items() if edits or path not in committed}
     digests = {path: _digest(folder) for path, folder in folders.items()}
     changed = [path for path in folders if digests[path] != committed.get(path)]
     if not changed:

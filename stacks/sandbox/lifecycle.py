@@ -84,6 +84,7 @@ class Sandbox:
         profiles: Mapping[str, str | None] | None = None,
         azure: bool = False,
         any_cluster: bool = False,
+        edits: bool = True,
         progress: Progress = lambda _: None,
     ) -> bool:
         """Start whatever is missing, and say whether that was everything. Nothing is ever taken away.
@@ -91,6 +92,7 @@ class Sandbox:
         `kubernetes` names the clusters that get an API server, `charts` maps paths in the Git repository to
         folders, and `profiles` maps AWS profile names to account ids. `azure` starts the Azure stand-in.
         With `any_cluster`, EKS and AKS start an API server for each cluster that they are asked to create.
+        Without `edits`, a path that the repository has already stays as it is.
         """
         clusters = list(kubernetes)
         _check(clusters)
@@ -103,13 +105,17 @@ class Sandbox:
                 self._start_clean(progress)
             if any_cluster:
                 home.open_to_any_cluster.touch()
-            git.commit_folders(home, charts or {})
+            git.commit_folders(home, charts or {}, edits=edits)
             publish(home, stand_ins)
             environment.add_profiles(home, profiles or {})
             self._start_services(list(dict.fromkeys([*home.clusters, *clusters])), progress)
             if azure and not azure_environment.is_started(home):
                 self._start_azure(progress)
         return fresh
+
+    def push(self, charts: Mapping[str, Path]) -> None:
+        with control.exclusive(self._home):
+            git.commit_folders(self._live(), charts)
 
     def down(self) -> None:
         """Stop everything, and forget the state of what was in it."""

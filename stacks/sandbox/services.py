@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from urllib.request import urlopen
 
+from bridge import toolchain
 from bridge.files import write_atomically
 from bridge.toolchain import HELM, Package, install, require
 from stacks.sandbox import control, kubernetes
@@ -20,8 +21,7 @@ from stacks.sandbox.home import LOOPBACK, Home
 
 ETCD = Package("etcd", "3.4.16")
 KUBERNETES = Package("kubernetes-server", "1.34.3")
-ARGOCD = Package("argocd-cli", "3.4.3")
-REDIS = Package("redis-server", "8.8.0", with_dependencies=True)
+ARGOCD, REDIS = toolchain.ARGOCD.package, toolchain.REDIS.package
 CLUSTER_PACKAGES = (KUBERNETES, ARGOCD, ETCD, REDIS)
 CONTROLLERS = (
     "namespace",

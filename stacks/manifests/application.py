@@ -1,0 +1,135 @@
+"""Render an Argo CD Application: each of its sources by Helm, by Kustomize, or as plain manifests."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from bridge.kube.api import Manifest
+from stacks.manifests import kustomize
+from stacks.manifests.capabilities import Capabilities
+from stacks.manifests.errors import Broken, Unavailable
+from stacks.manifests.files import with_local_dependencies
+from stacks.manifests.helm import HelmRelease
+from stacks.manifests.objects import dig, documents_in, maps
+from stacks.manifests.repositories import Repositories
+
+Source = Mapping[str, Any]
+
+
+def sources_of(application: Manifest) -> list[Source]:
+    return maps(dig(application, "spec", "sources")) or maps([dig(application, "spec", "source")])
+
+
+def namespace_of(application: Manifest) -> str:
+    return str(dig(application, "spec", "destination", "namespace") or "")
+
+
+@dataclass(frozen=True)
+class Renderer:
+    repositories: Repositories
+    capabilities: Capabilities
+
+    def render(self, application: Manifest, *, may_be_mistyped: bool = False) -> list[str]:
+        """Its YAML documents. Raises NotRendered."""
+        texts = (self._render(application, each, may_be_mistyped) for each in sources_of(application))
+        return [document for text in texts for document in documents_in(text)]
+
+    def locate(self, source: Source) -> tuple[Path, Path]:
+        """The root of the source's repository, and its own folder."""
+        url, revision = str(source.get("repoURL") or ""), str(source.get("targetRevision") or "HEAD")
+        if source.get("chart"):
+            chart = self.repositories.downloads.chart(url, str(source["chart"]), revision)
+            return chart, chart
+        return self.repositories.locate(url, revision, str(source.get("path") or "."))
+
+    def release(self, application: Manifest, source: Source, *, may_be_mistyped: bool = False) -> HelmRelease:
+        def file(name: str) -> Path | None:
+            if "://" in name:
+                raise Unavailable(f"its values file {name} is not in a repository.")
+            if name.startswith("$"):
+                other, path = _referred_to(application, name)
+            elif source.get("chart"):
+                return next(filter(Path.is_file, [self.locate(source)[1] / name.lstrip("/")]), None)
+            else:
+                other, path = source, posixpath.join(str(source.get("path") or "."), name)
+            try:
+                return self.locate({**other, "chart": None, "path": path})[1]
+            except Broken:
+                return None
+
+        name = str(dig(application, "metadata", "name") or "release")
+        return HelmRelease(
+            name,
+            namespace_of(application),
+            source.get("helm") or {},
+            file,
+            self.repositories.downloads,
+            self.capabilities,
+            may_be_mistyped,
+        )
+
+    def paths_read(self, application: Manifest) -> Iterator[str]:
+        """The files and folders of our own repository's followed branch that it is rendered from."""
+
+        def is_ours(source: Source) -> bool:
+            return self.repositories.is_followed(source.get("repoURL"), str(source.get("targetRevision")))
+
+        for source in sources_of(application):
+            path = None if source.get("chart") or not is_ours(source) else source.get("path")
+            if path and (root := self.repositories.root_with(path)):
+                yield from with_local_dependencies(root, path)
+            for name in map(str, dig(source, "helm", "valueFiles") or ()):
+                if name.startswith("$") and is_ours((found := _referred_to(application, name))[0]):
+                    yield posixpath.normpath(found[1])
+                elif path and not name.startswith("$"):
+                    yield posixpath.normpath(posixpath.join(path, name)).lstrip("/")
+
+    def _render(self, application: Manifest, source: Source, may_be_mistyped: bool) -> str:
+        if "plugin" in source:
+            raise Unavailable("a plugin of Argo CD's renders it.")
+        if not (source.get("chart") or source.get("path")):
+            return ""  # It is there for its `ref`.
+        root, folder = self.locate(source)
+        # In Argo CD's order: the source's own word, and then the folder's files.
+        told = next(
+            (each for each in ("helm", "kustomize", "directory") if source.get(each) is not None), None
+        )
+        if told == "helm" or (not told and (folder / "Chart.yaml").is_file()):
+            if not (folder / "Chart.yaml").is_file():
+                raise Broken(f"there is no chart at {source.get('path')}.")
+            return self.release(application, source, may_be_mistyped=may_be_mistyped).template(root, folder)
+        if told == "kustomize" or (not told and kustomize.is_kustomization(folder)):
+            downloads = self.repositories.downloads
+            return kustomize.build(
+                folder, source.get("kustomize") or {}, downloads.new_folder(), downloads.limits
+            )
+        return "\n---\n".join(_plain_manifests(folder, source.get("directory") or {}))
+
+
+def _referred_to(application: Manifest, name: str) -> tuple[Source, str]:
+    """For `$values/path`: the source whose `ref` is `values`, and the path."""
+    reference, _, path = name[1:].partition("/")
+    for source in sources_of(application):
+        if source.get("ref") == reference:
+            return source, path
+    raise Broken(f"no source has `ref: {reference}`, which {name} needs.")
+
+
+def _plain_manifests(folder: Path, settings: Mapping[str, Any]) -> Iterator[str]:
+    def among(name: str, patterns: str) -> bool:
+        return any(fnmatch(name, each.strip()) for each in patterns.strip("{}").split(","))
+
+    for file in sorted(folder.rglob("*") if settings.get("recurse") else folder.iterdir()):
+        name = file.relative_to(folder).as_posix()
+        if not among(name, settings.get("include") or "*") or among(name, settings.get("exclude") or ""):
+            continue
+        if file.suffix == ".jsonnet":
+            raise Unavailable(f"{name} is Jsonnet.")
+        if file.suffix in (".yaml", ".yml", ".json") and file.is_file():
+            text = file.read_text(encoding="utf-8-sig", errors="replace")
+            if "+argocd:skip-file-rendering" not in text and re.search(r"\bkind\W?:", text):
+                yield text

@@ -1,0 +1,83 @@
+"""What a cluster's settings say about its apps' sources: the repository, the files in it, and the logins."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from pathlib import Path
+
+from gitops import CHARTS
+from stacks.config import ClusterConfig
+from stacks.config.references import Template
+from stacks.manifests.downloads import Login
+from stacks.manifests.files import Checkout, Snapshot, with_local_dependencies
+from stacks.manifests.repositories import GitOpsRepo
+from stacks.web import is_loopback
+
+SERVED_PATH = "gitops"
+"""Where the sandbox's repository has the project's `gitops.path`."""
+
+
+def is_served(cluster: ClusterConfig) -> bool:
+    """Whether the sandbox's repository stands in for `gitops.repo`."""
+    return cluster.sandbox and not is_loopback(cluster.gitops.repo)
+
+
+def repo_of(cluster: ClusterConfig, sandbox_url: str = "") -> GitOpsRepo:
+    if is_served(cluster):
+        return GitOpsRepo(sandbox_url, "main", SERVED_PATH)
+    return GitOpsRepo(cluster.gitops.repo or "", cluster.gitops.revision, cluster.gitops.path)
+
+
+def app_paths(checkout: Checkout, cluster: ClusterConfig) -> Iterator[str]:
+    """Those of its apps' charts that follow the checkout, with the charts that these depend on."""
+    own = repo_of(cluster)
+    for app in cluster.apps.values():
+        is_ours = own.is_at(app.repo or own.url) and app.version in (None, own.revision)
+        follows = is_ours or (cluster.sandbox and not is_loopback(app.repo))
+        if app.enabled and app.path and follows and (root := checkout.root_with(app.path)):
+            yield from with_local_dependencies(root, app.path)
+
+
+def files_of(checkout: Checkout, cluster: ClusterConfig) -> Snapshot:
+    """All in the checkout that the cluster's apps are rendered from."""
+    own = repo_of(cluster)
+    if not (cluster.apps or cluster.addons) or checkout.is_pinned(own.revision):
+        return Snapshot()
+    names = ["chart-of-charts", *(f"charts/{each.name}" for each in CHARTS.iterdir() if cluster.addons)]
+    if _adds_values_files(checkout, cluster) and posixpath.normpath(own.path or ".") != ".":
+        names = ["."]
+    places = {
+        f"{own.path or '.'}/{each}": checkout.locate(f"{cluster.gitops.path or '.'}/{each}") for each in names
+    }
+    places |= {each: checkout.locate(each) for each in app_paths(checkout, cluster)}
+    # `up` writes these, and the plan shows them as values.
+    written = posixpath.normpath(f"{own.path or '.'}/values") + "/"
+    return Snapshot({name: each for name, each in _read(checkout, places) if not name.startswith(written)})
+
+
+def _adds_values_files(checkout: Checkout, cluster: ClusterConfig) -> bool:
+    """If the team's chart-of-charts may, its apps can read anything in the folder around it."""
+    chart = checkout.locate(f"{cluster.gitops.path or '.'}/chart-of-charts")
+    return any(b"valueFiles" in each for each in checkout.read(chart).values()) if chart else False
+
+
+def _read(checkout: Checkout, places: dict[str, Path | None]) -> Iterator[tuple[str, bytes]]:
+    for path, place in places.items():
+        for name, content in checkout.read(place).items() if place else ():
+            yield posixpath.normpath(f"{path}/{name}"), content
+
+
+def logins_of(cluster: ClusterConfig) -> dict[str, Login]:
+    """Those of `gitops.repositories` that come from the environment."""
+
+    def text(given: object) -> str | None:
+        if isinstance(given, Template):
+            keys = given.lone_keys
+            return os.environ.get(str(keys[1])) if keys[:1] == ("secretEnv",) else None
+        return given if isinstance(given, str) else None
+
+    return {
+        each.url: Login(text(each.username) or "", password)
+        for each in cluster.gitops.repositories.values()
+        if (password := text(each.password))
+    }

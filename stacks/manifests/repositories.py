@@ -1,0 +1,81 @@
+"""Find the files of an Application's Git source: in the checkout, in our package, or by fetching them."""
+
+import posixpath
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from gitops import CHART_OF_CHARTS, CHARTS
+from stacks.manifests.downloads import Downloads
+from stacks.manifests.errors import Broken
+from stacks.manifests.files import Checkout
+
+
+@dataclass(frozen=True)
+class GitOpsRepo:
+    """`gitops.repo`, `revision` and `path`, as the engine has them."""
+
+    url: str
+    revision: str
+    path: str
+
+    @property
+    def chart_of_charts(self) -> str:
+        return posixpath.normpath(f"{self.path or '.'}/chart-of-charts")
+
+    def is_at(self, url: object) -> bool:
+        return _address(str(url or "")) == _address(self.url)
+
+    def packaged(self, path: str) -> Path | None:
+        """Our copy of a chart that `stacks init` would have written there."""
+        start, name = posixpath.split(posixpath.normpath(path))
+        if posixpath.normpath(path) == self.chart_of_charts:
+            return CHART_OF_CHARTS
+        is_ours = start == posixpath.normpath(f"{self.path or '.'}/charts") and (CHARTS / name).is_dir()
+        return CHARTS / name if is_ours else None
+
+
+def _address(url: str) -> str:
+    """The same for SSH and HTTPS."""
+    bare = re.sub(r"^(\w+://)?([^/@]*@)?", "", url.lower().rstrip("/")).removesuffix(".git")
+    return re.sub(r":(?!\d+/)", "/", bare, count=1)
+
+
+@dataclass(frozen=True)
+class Repositories:
+    own: GitOpsRepo
+    checkout: Checkout
+    downloads: Downloads
+    root_with: Callable[[str], Path | None]
+    """For a path in our own repository, the folder that stands for its followed branch."""
+    also_followed: Collection[str] = ()
+    """Other revisions for which that folder stands."""
+
+    def locate(self, url: str, revision: str, path: str) -> tuple[Path, Path]:
+        """The repository's root, and the place of the path in it."""
+        path = posixpath.normpath(path.lstrip("/") or ".")
+        if self.is_followed(url, revision):
+            if root := self.root_with(path):
+                return root, root / path
+            if packaged := self.own.packaged(path):
+                return packaged.parent, packaged
+            if self.checkout.locate(self.own.chart_of_charts):  # So the checkout is that repository.
+                raise Broken(f"there is no {path} in the repository.")
+        root = self.root_of(url, revision)
+        if path.startswith("..") or not (root / path).exists():
+            raise Broken(f"there is no {path} in {url} at {revision}.")
+        return root, root / path
+
+    def is_followed(self, url: object, revision: str) -> bool:
+        followed = revision in (self.own.revision, *self.also_followed)
+        return self.own.is_at(url) and followed and not self.checkout.is_pinned(revision)
+
+    def root_of(self, url: str, revision: str) -> Path:
+        """Of a revision that the checkout's files do not stand for."""
+        is_here = self.own.is_at(url) and self.checkout.is_pinned(revision)
+        if commit := is_here and self.checkout.commit(revision):
+            return self.downloads.once(
+                commit, lambda: self.checkout.copy_at(commit, self.downloads.new_folder())
+            )
+        return self.downloads.revision(url, revision)
