@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bridge.errors import Problem
 from bridge.values import Keys
 from components.catalog.checks import addon_problems, cloudless_problems
+from gitops.model import IDENTITY_ANNOTATIONS
+from gitops.unknown import is_unknown
 
 if TYPE_CHECKING:
     import pulumi
@@ -113,6 +115,25 @@ class UniqueName:
     scope: object
     """Equal for two names that would meet, as in one account and region."""
     advice: str = ""
+
+
+@dataclass(frozen=True)
+class ServiceAccount:
+    namespace: str | None
+    name: str | None
+    """None where a chart that cannot be rendered chooses it."""
+    annotations: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What the cloud says of a role, and of a service account that carries it."""
+
+    role: str
+    account: ServiceAccount
+    problem: str | None = None
+    is_certain: bool = True
+    """If not, `problem` is why it could not be told."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -264,6 +285,24 @@ class Platform:
     def plan_warnings(self, changes: Iterable[Change]) -> Iterable[str]:
         """What a module's plan does not say for itself."""
         return ()
+
+    def trust(
+        self, handoff: Mapping[str, Any], accounts: Sequence[ServiceAccount], environ: Mapping[str, str]
+    ) -> Iterable[Trust]:
+        """Whether each account that carries an identity in the cloud can assume it."""
+        return [
+            Trust(
+                str(role),
+                each,
+                f"the trust of {role} was not compared: only that of an EKS cluster's roles is.",
+                is_certain=False,
+            )
+            for each in accounts
+            for role in map(each.annotations.get, IDENTITY_ANNOTATIONS.values())
+            if role
+            and not is_unknown(role)
+            and role not in (e.get("clientId") for e in handoff["addons"].values())
+        ]
 
     def explain(self, module: str, error: str) -> str:
         """A module's error, with any advice that the platform has."""

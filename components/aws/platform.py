@@ -20,6 +20,8 @@ from components.platform import (
     DeclaredCluster,
     Platform,
     SandboxNeeds,
+    ServiceAccount,
+    Trust,
     UniqueName,
 )
 
@@ -228,6 +230,18 @@ class EksPlatform(AwsPlatform):
                     "replacing the cluster ends every workload in it, and leaves their load balancers and "
                     "Karpenter's nodes behind. To have those removed, run `stacks destroy` first."
                 )
+
+    def trust(
+        self, handoff: Mapping[str, Any], accounts: Sequence[ServiceAccount], environ: Mapping[str, str]
+    ) -> Iterable[Trust]:
+        from components.aws.trust import answers  # Slow to import.
+
+        associated = [
+            name
+            for name, each in self.entry.addons.items()
+            if (each.identity or self.aws.identity) == "podIdentity"
+        ]
+        return answers(self.aws, dict(handoff), accounts, associated, environ)
 
     def explain(self, module: str, error: str) -> str:
         by_name = module == "cluster" and isinstance(self.eks.existing, str) and self.entry.enabled_modules

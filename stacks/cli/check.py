@@ -1,7 +1,7 @@
 import json
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,24 +11,31 @@ from gitops import HandoffError
 from gitops.render import render
 from gitops.validate import validate
 from stacks.cli import options
-from stacks.config import ClusterConfig, Config
-from stacks.config.lockfile import LockFile
+from stacks.cli.running import session_for
+from stacks.config import ClusterConfig
 from stacks.contract.committed import read_values
-from stacks.contract.consumers import Finding, check, find_consumers
-from stacks.contract.findings import Consumer
+from stacks.contract.consumers import Finding, check
+from stacks.contract.discovery import find
+from stacks.contract.engines import Engines
 from stacks.contract.view import ConsumerView
+from stacks.fleet.apps import trust_of
 from stacks.fleet.records import values_file
+from stacks.fleet.session import Session
 from stacks.forecast.handoff import completed, forecast
+from stacks.manifests.project import logins_of
+from stacks.program.context import SandboxRepositories
+from stacks.report.check import Checked, as_json, as_text
 
 
 @click.command("check")
 @options.selection
-@click.option("--fetch", is_flag=True, help="Also fetch and render the charts of Helm repositories.")
+@click.option("--fetch", is_flag=True, help="Also fetch and render what is not in the checkout.")
 def command(chosen: options.Selection, fetch: bool) -> int:
     """Check the handoff against what reads it. Needs no cloud, cluster or state.
 
     Besides cluster names, it takes PATHs: files and folders with ApplicationSets, charts and Flux
     objects. They add to `gitops.consumers`. The chart-of-charts and its apps are always checked.
+    With AWS credentials it also compares each role's trust with the service account that carries it.
     """
     config = chosen.config
     paths = tuple(Path(each).absolute() for each in chosen.names if each not in config.clusters)
@@ -39,48 +46,34 @@ def command(chosen: options.Selection, fetch: bool) -> int:
     places = {
         each.name: (*paths, *(config.dir / path for path in each.gitops.consumers)) for each in clusters
     }
-    consumers = {each: find_consumers(each, config.dir) for each in set(places.values())}
-    lock = LockFile.read(config.dir)
-    with ThreadPoolExecutor(chosen.parallel) as pool:
-        results = pool.map(
-            lambda each: _check(config, each, lock, consumers[places[each.name]], fetch), clusters
-        )
-        found = dict(zip(places, results, strict=True))
-    _report(chosen, found, len({(each.file, each.title) for group in consumers.values() for each in group}))
-    return 1 if any(found.values()) else 0
+    with session_for(chosen) as session:
+        views = {each.name: _view(session, each) for each in clusters}
+        valid = [each for each in views.values() if isinstance(each, ConsumerView)]
+        with Engines(config.dir, valid, fetch=fetch) as engines, ThreadPoolExecutor(chosen.parallel) as pool:
+            found = {each: find(each, config.dir, engines.downloads) for each in set(places.values())}
+
+            def checked(cluster: ClusterConfig) -> Checked:
+                if isinstance(view := views[cluster.name], Finding):
+                    return Checked([view])
+                engines.downloads.logins |= logins_of(cluster)
+                ask = partial(trust_of, session, cluster, view.handoff.document)
+                return Checked.of(check(engines, view, found[places[cluster.name]], ask))
+
+            results = dict(zip(views, pool.map(checked, clusters), strict=True))
+    click.echo(json.dumps(as_json(results), indent=2) if chosen.as_json else "\n".join(as_text(results)))
+    return 1 if any(each.findings for each in results.values()) else 0
 
 
-def _check(
-    config: Config, cluster: ClusterConfig, lock: LockFile, consumers: Sequence[Consumer], fetch: bool
-) -> list[Finding]:
+def _view(session: Session, cluster: ClusterConfig) -> ConsumerView | Finding:
+    config, sandbox = session.config, session.sandbox
+    served = SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if sandbox.running else None
     try:
         recorded = read_values(values_file(config, cluster))
         known = (recorded.values, recorded.nulls) if recorded else ({}, frozenset[str]())
-        handoff = completed(forecast(config, cluster, lock), *known)
+        handoff = completed(forecast(config, cluster, session.lock, sandbox=served), *known)
         validate(handoff.values, handoff.custom_types)
         if cluster.has_api:
             render(handoff)
-        return check(ConsumerView(handoff, config.dir, fetch, published=cluster.has_api), consumers)
+        return ConsumerView(handoff, cluster.has_api, (cluster.gitops.repo or "",))
     except (BridgeError, HandoffError) as error:
-        return [Finding(cluster.name, config.file.name, None, "the handoff", "invalid", None, str(error))]
-
-
-def _report(chosen: options.Selection, found: dict[str, list[Finding]], consumers: int) -> None:
-    if chosen.as_json:
-        clusters = {
-            name: {"status": "failed" if each else "unchanged", "findings": [asdict(one) for one in each]}
-            for name, each in found.items()
-        }
-        click.echo(json.dumps({"clusters": clusters}, indent=2))
-        return
-    findings = [finding for each in found.values() for finding in each]
-    for finding in findings:
-        click.echo(finding)
-    checked = (
-        f"the chart-of-charts and {_count(consumers, 'other consumer')}, for {_count(len(found), 'cluster')}"
-    )
-    click.echo(f"Found {_count(len(findings), 'problem')} in {checked}.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
+        return Finding(cluster.name, config.file.name, None, "the handoff", "invalid", None, str(error))

@@ -42,11 +42,14 @@ def command(chosen: options.Selection) -> int:
 
         def follow(cluster: ClusterConfig, _: object) -> Outcome:
             checkpoint = Checkpoint() if session.is_gone(cluster) else session.stack(cluster).checkpoint()
-            chain = Chain(apps.published(session, cluster, checkpoint))
-            status = found[cluster.name] = _Status(
-                list(chain.trails(_module_outputs(session, cluster, checkpoint))), chain.app_problems()
-            )
+            published = apps.published(session, cluster, checkpoint)
+            chain = Chain(published)
+            trails = list(chain.trails(_module_outputs(session, cluster, checkpoint)))
+            roles = apps.trust_of(session, cluster, published.values, published.service_accounts())
+            refusals = [each.problem for each in roles if each.problem and each.is_certain]
+            status = found[cluster.name] = _Status(trails, [*chain.app_problems(), *refusals])
             remarks = apps.remarks(session, cluster, checkpoint)
+            remarks += [each.problem for each in roles if each.problem and not each.is_certain]
             for text in remarks:
                 session.say(cluster.name, text, "warning")
             return Outcome(

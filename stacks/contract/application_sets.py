@@ -1,133 +1,153 @@
-"""Check a team's own ApplicationSet for `consumers`: the handoff keys that it reads, and what it renders."""
+"""Check a team's ApplicationSet: have Argo CD generate its Applications for a cluster, and render those."""
 
+import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-import yaml
+from bridge.kube.api import Manifest
+from bridge.values import transform
+from gitops.keys import Source
+from gitops.unknown import UNKNOWN
+from stacks.contract import applications, go_templates
+from stacks.contract.argocd import Refusal
+from stacks.contract.engines import Engines
+from stacks.contract.findings import Review
+from stacks.contract.generators import Fitting, is_our_plugin, within
+from stacks.contract.go_templates import ACTION, SOURCES, Miss
+from stacks.manifests.objects import dig
 
-from bridge.values import leaves, transform
-from gitops.unknown import UNKNOWN, is_unknown
-from stacks.contract import scalars, templates
-from stacks.contract.documents import Located, dig, maps, read_text
-from stacks.contract.findings import Fault, Read
-from stacks.contract.generators import Parameters, parameter_sets, selector_labels
-from stacks.contract.helm import Installation, RemoteChart, nested
-from stacks.contract.view import ConsumerView
+_STRICT = "missingkey=error"
+_PLAIN_READ = re.compile(r"(\.?)metadata\.(annotations|labels)\.(\S+)")
+_GO_READ = re.compile(r"\.metadata\.(?:annotations|labels)(?:\.|\s+\")([\w./-]+)")
+_TEMPLATE_IN_ERROR = re.compile(r"failed to (execute go|parse) template .*?: template: \w*:[\d:]+")
+_MOST_MISSES = 200
 
-_BARE_SCALAR = re.compile(r"(?:^\s*-|:)\s+(\{\{[^{}]*\}\})\s*(?:#.*)?$", re.MULTILINE)
-_SET_RETYPES = re.compile(r"0|-?[1-9]\d*|true|false|null")
-_CONVERTS = re.compile(r"\b(s?quote|toJson|int|int64|atoi|float64)\b")
+Spec = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class ApplicationSet:
-    document: Located
+def review(engines: Engines, found: Review, manifest: Manifest) -> None:
+    written = _acceptable(manifest.get("spec") or {})
+    if not (found.view.all("label") and isinstance(written.get("template"), dict)):
+        found.is_consumer = False
+        return
+    fitting = Fitting(engines, found.view, written)
+    try:
+        spec = {**written, "generators": fitting.generators()}
+        generated = _Generation(engines, found, fitting).applications(spec) if spec["generators"] else []
+    except Refusal as error:
+        _refused(found, fitting, _TEMPLATE_IN_ERROR.sub("its template fails", str(error)))
+        return
+    found.is_consumer = bool(generated or found.faults)
+    found.gaps += fitting.blanks
+    # With a key missing, whatever else fails is only a consequence.
+    if generated and not (found.faults or found.gaps):
+        twins = _twins(engines, found, written)
+        for index, each in enumerate(generated):
+            applications.review(engines, found, each, twins[index] if len(twins) == len(generated) else None)
 
-    @property
-    def file(self) -> str:
-        return self.document.file
 
-    @property
-    def title(self) -> str:
-        return self.document.title
+def _acceptable(spec: Spec) -> Spec:
+    """Argo CD's API takes no template for the project, and knows only ours. An annotation keeps its reads."""
+    if not isinstance(template := spec.get("template"), dict):
+        return spec
+    annotations = {
+        **(dig(template, "metadata", "annotations") or {}),
+        "project": str(dig(template, "spec", "project")),
+    }
+    metadata = {**(template.get("metadata") or {}), "annotations": annotations}
+    template = {"metadata": metadata, "spec": {**(template.get("spec") or {}), "project": "default"}}
+    kept = ("goTemplate", "goTemplateOptions", "generators", "templatePatch")
+    return {**{key: spec[key] for key in kept if key in spec}, "template": template}
 
-    @property
-    def _spec(self) -> Mapping[str, Any]:
-        return dig(self.document.content, "spec") or {}
 
-    def reads(self, view: ConsumerView) -> Iterator[Read]:
-        texts = [leaf for _, leaf in leaves(self._spec) if isinstance(leaf, str)]
-        for parameters in parameter_sets(self._spec, view):
-            for text in texts:
-                for read in self._reads_in(text, parameters):
-                    # Another generator of a matrix may supply a parameter that looks like a flat key.
-                    if read.source != "key" or view.has("key", read.key) or read.key not in parameters:
-                        yield read
+def _refused(found: Review, fitting: Fitting, reason: str) -> None:
+    if fitting.blanks:
+        found.gaps += fitting.blanks
+    elif applications.may_be_from_an_unknown(reason, found.view.handoff.document):
+        found.gaps.append(f"with a value that is not known until apply, {reason}")
+    elif not found.faults:
+        found.fault("render", f"Argo CD generates nothing from it: {reason}")
 
-    def selectors(self) -> Iterator[Read]:
-        """The labels that it selects the cluster by, whose loss would delete its apps.
 
-        `enable_` labels are left out: dropping one is how an addon is switched off.
+def _twins(engines: Engines, found: Review, written: Spec) -> list[Manifest]:
+    with suppress(Refusal):
+        if found.view.fragile:
+            generators = Fitting(engines, found.view, written, twin=True).generators()
+            return engines.argocd.generate({**written, "generators": generators, "goTemplateOptions": []})
+    return []
+
+
+@dataclass
+class _Generation:
+    engines: Engines
+    found: Review
+    fitting: Fitting
+
+    def applications(self, spec: Spec) -> list[Manifest]:
+        """Each key that the set cannot do without is noted on the way."""
+        if not spec.get("goTemplate"):
+            return [transform(each, self._leftover) for each in self.engines.argocd.generate(spec)]
+        spec, unexplained = self._trace(spec)
+        generated = self.engines.argocd.generate(spec)
+        for miss in unexplained if "<no value>" in json.dumps(generated) and not self.fitting.blanks else ():
+            self.found.fault("missing-key", f"reads {miss.expression}, which prints <no value>.", miss.key)
+        return generated
+
+    def _trace(self, spec: Spec) -> tuple[Spec, list[Miss]]:
+        """Argo CD stops at the first missing key, so it is asked again without that read, and so on.
+
+        Returns the spec with a mark for what is not known yet, and the misses outside the handoff.
         """
-        labels = selector_labels(self._spec.get("generators"))
-        return (Read("label", each) for each in labels if not each.startswith("enable_"))
+        is_strict, unexplained = _STRICT in (spec.get("goTemplateOptions") or ()), []
+        traced = {**go_templates.with_telling_index(spec), "goTemplateOptions": [_STRICT]}
+        for _ in range(_MOST_MISSES):
+            try:
+                said = json.dumps(self.engines.argocd.generate(traced))
+                break
+            except Refusal as error:
+                said = str(error).rpartition("template: ")[2]
+            if (miss := Miss.told_by(said, traced)) is None:
+                break
+            read = miss.read(spec, of_config_map=self._takes_config_map)
+            stand_in = go_templates.NOTHING
+            if read and self.found.view.has(*read):
+                stand_in = json.dumps(UNKNOWN)
+                spec = miss.replaced(spec, stand_in)
+            elif is_strict or not go_templates.has_fallback(spec, miss.key):
+                if read:
+                    self.found.missing(*read, self.found.line_of(miss.key))
+                else:
+                    unexplained.append(miss)
+            if traced == (traced := miss.replaced(traced, stand_in)):
+                break
+        for source, key in dict.fromkeys(go_templates.missed_in(said)):
+            if not (self.found.view.has(source, key) or go_templates.has_fallback(spec, key)):
+                self.found.missing(source, key)
+        return spec, unexplained
 
-    def faults(self, view: ConsumerView) -> Iterator[Fault]:
-        template = dig(self._spec, "template", "spec")
-        for parameters in parameter_sets(self._spec, view):
-            for source in maps([dig(template, "source")]) + maps(dig(template, "sources")):
-                yield from self._retyped(source, parameters, view)
-                if "chart" in source or "path" in source:
-                    yield from self._install(source, dig(template, "destination"), parameters, view)
+    def _leftover(self, leaf: Any) -> Any:
+        """Without Go templates, Argo CD leaves what it has no parameter for as it is written."""
 
-    def _reads_in(self, text: str, parameters: Parameters) -> Iterator[Read]:
-        strict = "missingkey=error" in (self._spec.get("goTemplateOptions") or ())
-        for read in templates.reads_in(text, bool(self._spec.get("goTemplate")), strict, parameters):
-            yield replace(read, line=self.document.line_of(read.key))
+        def resolved(action: re.Match[str]) -> str:
+            read: tuple[Source, str] | None = None
+            if (plain := _PLAIN_READ.fullmatch(action[1])) and not plain[1]:
+                read = SOURCES[plain[2]], plain[3]
+            elif go := _GO_READ.search(action[1]):
+                message = f"{action[0]} is a Go template, and is passed on as text. Set goTemplate: true."
+                self.found.fault("render", message, go[1])
+            elif self._takes_config_map and re.fullmatch(r"[a-z]\w*_\w+", action[1]):
+                read = "key", action[1]
+            if read and not self.found.view.has(*read):
+                self.found.missing(*read)
+            return UNKNOWN if read else action[0]
 
-    def _retyped(
-        self, source: Mapping[str, Any], parameters: Parameters, view: ConsumerView
-    ) -> Iterator[Fault]:
-        pasted = [
-            (each, "Put it in quotes.") for each in _BARE_SCALAR.findall(str(dig(source, "helm", "values")))
-        ]
-        for each in maps(dig(source, "helm", "parameters")):
-            value = str(each.get("value"))
-            printed = templates.expand(value, parameters, view)
-            if not each.get("forceString") and _SET_RETYPES.fullmatch(printed):
-                pasted += [(value, "Set forceString: true.")] if templates.ACTION.fullmatch(value) else []
-        for action, advice in pasted:
-            for read in () if _CONVERTS.search(action) else self._reads_in(action, parameters):
-                if fault := scalars.retyped(view, replace(read, line=self.document.line_of(action)), advice):
-                    yield fault
+        return ACTION.sub(resolved, leaf) if isinstance(leaf, str) else leaf
 
-    def _install(
-        self, raw: Any, destination: Any, parameters: Parameters, view: ConsumerView
-    ) -> Iterator[Fault]:
-        def expanded(leaf: Any) -> Any:
-            # Twice, because a generator's `values` are templates too.
-            once = templates.expand(leaf, parameters, view) if isinstance(leaf, str) else leaf
-            again = isinstance(leaf, str) and "values." in leaf
-            return templates.expand(once, parameters, view) if again else once
-
-        source, namespace = transform(raw, expanded), expanded(dig(destination, "namespace"))
-        chart = _chart(source, view)
-        try:
-            values = list(_values(dig(source, "helm") or {}, chart, view))
-        except yaml.YAMLError as error:
-            # Text with conditions and loops in it is only YAML once Argo CD has run them.
-            if not is_unknown(dig(source, "helm", "values")):
-                yield Fault("render", f"its Helm values are not YAML: {' '.join(str(error).split())}")
-            return
-        release = dig(source, "helm", "releaseName") or expanded(
-            dig(self._spec, "template", "metadata", "name")
+    @property
+    def _takes_config_map(self) -> bool:
+        return any(
+            is_our_plugin(each, self.found.view) for each in within(self.fitting.spec.get("generators"))
         )
-        name = "release" if is_unknown(release) or not release else str(release)[:53]
-        yield from Installation(chart, name, None if is_unknown(namespace) else namespace, values).faults(
-            view
-        )
-
-
-def _chart(source: Mapping[str, Any], view: ConsumerView) -> Path | RemoteChart | None:
-    if "chart" in source:
-        remote = [str(source.get(key, UNKNOWN)) for key in ("repoURL", "chart", "targetRevision")]
-        return None if any(map(is_unknown, remote)) else RemoteChart(*remote)
-    folder = view.in_repo(f"{source['path']}/Chart.yaml")
-    return folder and folder.parent
-
-
-def _values(helm: Mapping[str, Any], chart: Path | RemoteChart | None, view: ConsumerView) -> Iterator[Any]:
-    """In Argo CD's order of precedence."""
-    for name in map(str, helm.get("valueFiles") or ()):
-        beside = chart / name if isinstance(chart, Path) else None
-        file = view.in_repo(name.partition("/")[2]) if name.startswith("$") else beside
-        if file and file.is_file():
-            yield yaml.safe_load(read_text(file)) or {}
-    yield helm.get("valuesObject") or yaml.safe_load(str(helm.get("values") or "")) or {}
-    for each in maps(helm.get("parameters")):
-        value = str(each.get("value", ""))
-        typed = not each.get("forceString") and _SET_RETYPES.fullmatch(value)
-        yield nested(str(each.get("name")), yaml.safe_load(value) if typed else value)

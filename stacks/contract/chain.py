@@ -20,8 +20,8 @@ from gitops.render.argocd import SECRET_TYPE, VALUES_ANNOTATION
 from gitops.render.config_maps import DOCUMENT_KEY, VALUES_KEY
 from gitops.spec import OWNER_LABEL
 from gitops.text import as_text
-from stacks.contract.documents import dig
 from stacks.contract.live import Published, application_values, parsed, root_errors, same
+from stacks.manifests.objects import dig
 
 Stage = Literal["ConfigMap", "Secret", "Application", "ServiceAccount"]
 

@@ -1,114 +1,88 @@
-"""Check the Helm charts that read the handoff, for `consumers`.
-
-Those are the chart-of-charts, the apps that it installs, and a team's charts that take the values file.
-"""
+"""Find the handoff's values that a team's chart prints, and that nothing writes. To Helm they are empty."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
-from gitops import CHART_OF_CHARTS, CHARTS
+from bridge.kube.api import Manifest
 from gitops.model import SECTIONS
-from gitops.spec import Release
-from gitops.unknown import is_unknown
-from stacks.contract.documents import dig, read_text, shown
-from stacks.contract.findings import Fault, Read
-from stacks.contract.helm import Installation, RemoteChart
-from stacks.contract.templates import ACTION
+from gitops.paths import suggestion
+from stacks.contract.documents import read_text, shown
+from stacks.contract.engines import Engines
+from stacks.contract.findings import Review
+from stacks.contract.go_templates import ACTION
 from stacks.contract.view import ConsumerView
+from stacks.manifests.application import Renderer, sources_of
+from stacks.manifests.errors import NotRendered
+from stacks.manifests.objects import dig
 
 _VALUE = re.compile(rf"\.Values\.((?:{'|'.join(SECTIONS)})(?:\.\w+)*)\b")
 _CONDITION = re.compile(r"(else\s+)?(if|with|range)\b")
+_FALLBACK = re.compile(r"\b(default|coalesce|dig|hasKey)\b")
 
 
-@dataclass(frozen=True)
-class Chart:
-    """A chart of the team's. If its templates read the handoff's sections, it gets the whole values file."""
-
-    folder: Path
-    file: str
-
-    @property
-    def title(self) -> str:
-        return f"chart {self.folder.name}"
-
-    def reads(self, view: ConsumerView) -> Iterator[Read]:
-        if self._is_fed(view):
-            for read in self._reads:
-                yield replace(read, file=shown(Path(str(read.file)), view.project_dir))
-
-    def faults(self, view: ConsumerView) -> Iterator[Fault]:
-        if self._is_fed(view):
-            yield from Installation(self.folder, "release", None, [view.handoff.values]).faults(view)
-
-    def _is_fed(self, view: ConsumerView) -> bool:
-        """An app of the chart-of-charts gets its own values instead, and is checked with those."""
-        is_app = any(_source(each, view) == self.folder for each in view.handoff.releases)
-        return bool(self._reads) and not is_app
-
-    @cached_property
-    def _reads(self) -> list[Read]:
-        """What is printed with no default, in values.yaml or in place, and that no condition tests."""
-        defaults = self._defaults()
-        reads = []
-        for path in sorted(each for each in (self.folder / "templates").rglob("*") if each.is_file()):
-            text = read_text(path)
-            actions = [each for each in ACTION.finditer(text) if not each[1].startswith("/*")]
-            tested = [key for each in actions if _CONDITION.match(each[1]) for key in _VALUE.findall(each[1])]
-            for action in actions:
-                for key in (
-                    ()
-                    if re.search(r"\b(default|coalesce|dig|hasKey)\b", action[1])
-                    else _VALUE.findall(action[1])
-                ):
-                    guarded = any(f"{key}.".startswith(f"{each}.") for each in tested)
-                    if not guarded and dig(defaults, *key.split(".")) in (None, "", {}):
-                        reads.append(Read("path", key, text.count("\n", 0, action.start()) + 1, str(path)))
-        return reads
-
-    def _defaults(self) -> object:
-        try:
-            return yaml.safe_load(read_text(self.folder / "values.yaml"))
-        except (OSError, yaml.YAMLError):
-            # The file is optional, and Helm will name what is wrong with a broken one.
-            return None
+class Mention(NamedTuple):
+    path: str
+    file: Path
+    line: int
 
 
-def own_faults(view: ConsumerView) -> Iterator[tuple[str, Fault]]:
-    """With the file at fault: the chart-of-charts with the cluster's values, then each app with its own."""
-    handoff = view.handoff
-    folder = view.in_repo(handoff.in_repo("chart-of-charts")) or CHART_OF_CHARTS
-    # A cluster with no API may leave the repository to whoever uses its values file.
-    apps = {name: {"repo": "unset", **app} for name, app in handoff.values["apps"].items()}
-    for fault in Installation(folder, "root", handoff.namespace, [{**handoff.values, "apps": apps}]).faults(
-        view
-    ):
-        yield shown(folder, view.project_dir), fault
-    for release in handoff.delivered:
-        chart = _source(release, view)
-        file = shown(chart, view.project_dir) if isinstance(chart, Path) else "stacks.yaml"
-        if chart is None and release.path and release.repo == handoff.repo and not release.addon:
-            yield file, Fault("render", f"apps.{release.name}.path: there is no chart at {release.path}.")
-        # Our packaged charts configure an addon, and have none of its service accounts.
-        addon = None if release.path else release.addon
-        for fault in Installation(chart, release.name, release.namespace, [release.values], addon).faults(
-            view
-        ):
-            yield file, fault
+def mentions(chart: Path) -> list[Mention]:
+    """Where its templates name a section of the handoff, with no fallback and no condition that tests it."""
+    found = []
+    for file in sorted(each for each in (chart / "templates").rglob("*") if each.is_file()):
+        text = read_text(file)
+        actions = [each for each in ACTION.finditer(text) if not each[1].startswith("/*")]
+        tested = tuple(f"{key}." for e in actions if _CONDITION.match(e[1]) for key in _VALUE.findall(e[1]))
+        found += [
+            Mention(path, file, text.count("\n", 0, action.start()) + 1)
+            for action in actions
+            for path in _VALUE.findall(action[1])
+            if not (_FALLBACK.search(action[1]) or f"{path}.".startswith(tested))
+        ]
+    return found
 
 
-def _source(release: Release, view: ConsumerView) -> Path | RemoteChart | None:
-    if release.path is None:
-        return (
-            None
-            if is_unknown(release.repo)
-            else RemoteChart(str(release.repo), str(release.chart), release.version)
-        )
-    if release.repo != view.handoff.repo:
-        return None
-    found = view.in_repo(f"{release.path}/Chart.yaml")
-    return found.parent if found else CHARTS / Path(release.path).name if release.addon else None
+def seems_to_take_the_values_file(chart: Path, view: ConsumerView) -> bool:
+    """For a chart that nothing here installs. Many have values of their own under `aws` or `cluster`."""
+    return any(
+        each.path.startswith(("custom.", "addons."))
+        or view.has("path", each.path)
+        or suggestion(each.path, view.all("path"), cutoff=0.85)
+        for each in mentions(chart)
+    )
+
+
+def note_missing_values(engines: Engines, found: Review, renderer: Renderer, application: Manifest) -> None:
+    """For a chart that is given the values file. A value is read if Helm prints what stands in for it."""
+    for source in (each for each in sources_of(application) if each.get("path") and each.get("helm")):
+        root, chart = renderer.locate(source)
+        if not (named := mentions(chart)):
+            continue
+        values = renderer.release(application, source).values()
+        if "schemaVersion" not in values:
+            continue
+        absent = [
+            each for each in _without_values(named, chart, values) if not found.view.has("path", each.path)
+        ]
+        marks = [{"name": each.path, "value": f"missed-{at}-end"} for at, each in enumerate(absent)]
+        helm = {**source["helm"], "parameters": [*(source["helm"].get("parameters") or ()), *marks]}
+        release = renderer.release(application, {**source, "helm": helm}, may_be_mistyped=True)
+        with suppress(NotRendered):
+            printed = release.template(root, chart) if absent else ""
+            read = {each.path for each, mark in zip(absent, marks, strict=True) if mark["value"] in printed}
+            for each in (each for each in absent if each.path in read):
+                found.missing("path", each.path, each.line, shown(each.file, engines.project_dir))
+
+
+def _without_values(named: list[Mention], chart: Path, values: object) -> Iterator[Mention]:
+    defaults = None
+    with suppress(OSError, yaml.YAMLError):  # The file is optional, and Helm will say if it is broken.
+        defaults = yaml.safe_load(read_text(chart / "values.yaml"))
+    for each in named:
+        if all(dig(given, *each.path.split(".")) in (None, "", {}) for given in (values, defaults)):
+            yield each

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from yaml.constructor import SafeConstructor
+
+from bridge.documents import GoLoader
+from stacks.manifests.objects import dig
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -35,8 +37,8 @@ def read_documents(path: Path, project_dir: Path) -> Iterator[Located]:
     """Raises yaml.YAMLError."""
     text = read_text(path)
     lines = text.split("\n")
-    for node in yaml.compose_all(text, yaml.CSafeLoader):
-        if isinstance(content := SafeConstructor().construct_document(node), dict):
+    for node in yaml.compose_all(text, GoLoader):
+        if isinstance(content := GoLoader("").construct_document(node), dict):
             span = range(node.start_mark.line, min(node.end_mark.line + 1, len(lines)))
             yield Located(path, shown(path, project_dir), content, {at + 1: lines[at] for at in span})
 
@@ -54,21 +56,11 @@ def walk(path: Path) -> Iterator[Path]:
     elif path.is_dir():
         for child in sorted(path.iterdir()):
             is_folder = child.is_dir() and not child.is_symlink()
-            if not child.name.startswith(".") and (is_folder or child.suffix in _SUFFIXES):
+            if not child.name.startswith(".") and (
+                is_folder or child.suffix in _SUFFIXES or child.name == "Kustomization"
+            ):
                 yield from walk(child)
 
 
 def shown(path: Path, project_dir: Path) -> str:
     return os.path.relpath(path, project_dir) if path.is_relative_to(project_dir) else str(path)
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """The value at these keys, or None if the document has another shape."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
-
-
-def maps(value: Any) -> list[Mapping[str, Any]]:
-    """The maps in what should be a list of them."""
-    return [each for each in value if isinstance(each, Mapping)] if isinstance(value, list) else []

@@ -18,8 +18,9 @@ from bridge.kube.waiting import Deadline
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Properties, Stored
 from components.gitops.location import HandoffLocation
+from components.platform import ServiceAccount
 from gitops.model import Document
-from stacks.contract.documents import dig, maps
+from stacks.manifests.objects import annotations_of, dig, hooks_of, maps
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,23 @@ class Published:
 
     def deployer(self, release: HelmRelease) -> Manifest | None:
         return self.clusters.engine.get(self.where.deployer(release))
+
+    def service_accounts(self) -> list[ServiceAccount]:
+        """The live ones of the cluster's releases, whoever installed those. Not those of hooks."""
+        releases = self.where.releases if self.where.connection else ()
+        owners = {name for each in releases for name in (each.name, each.application)}
+        found = []
+        for namespace in dict.fromkeys(each.namespace for each in releases):
+            for live in self.clusters.cluster.find("v1", "ServiceAccount", namespace):
+                annotations, labels = annotations_of(live), live["metadata"].get("labels") or {}
+                marks = (
+                    annotations.get("argocd.argoproj.io/tracking-id", "").partition(":")[0],
+                    annotations.get("meta.helm.sh/release-name"),
+                    labels.get("app.kubernetes.io/instance"),
+                )
+                if owners.intersection(marks) and not hooks_of(live):
+                    found.append(ServiceAccount(namespace, live["metadata"]["name"], annotations))
+        return found
 
     def keep_data(self) -> None:
         """Annotate the apps' volume claims, namespaces and CRDs against pruning, as new ones appear."""

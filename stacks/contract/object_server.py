@@ -1,6 +1,7 @@
 """Serve a few objects as a read-only Kubernetes API on loopback, for engines that take input no other way."""
 
 import json
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
+from bridge.kube import selectors
 from bridge.kube.api import Manifest
 
 _KINDS = {
@@ -16,6 +18,7 @@ _KINDS = {
     "argoproj.io/v1alpha1": ("Application", "ApplicationSet", "AppProject"),
     "helm.toolkit.fluxcd.io/v2": ("HelmRelease",),
 }
+_REQUIREMENT = re.compile(r"(!?)([\w./-]+)(?:(==?|!=| in | notin )(\([^)]*\)|[^,]*))?")
 
 
 @contextmanager
@@ -28,7 +31,9 @@ def serving(objects: Sequence[Manifest], kubeconfig: Path, namespace: str) -> It
             url = urlsplit(self.path)
             query = parse_qs(url.query)
             # Refused, a client asks for a list and then for a plain watch.
-            answer = None if "sendInitialEvents" in query else _answer(url.path, objects)
+            rules = list(_requirements("".join(query.get("labelSelector", ()))))
+            chosen = [each for each in objects if _is_selected(each, rules)]
+            answer = None if "sendInitialEvents" in query else _answer(url.path, chosen)
             self.send_response(200 if answer else 404)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
@@ -54,6 +59,18 @@ def serving(objects: Sequence[Manifest], kubeconfig: Path, namespace: str) -> It
         finally:
             closing.set()
             server.shutdown()
+
+
+def _requirements(selector: str) -> Iterator[dict[str, Any]]:
+    for negation, key, operator, values in _REQUIREMENT.findall(selector):
+        is_set = "NotIn" if operator in ("!=", " notin ") else "In"
+        name = is_set if operator else "DoesNotExist" if negation else "Exists"
+        yield {"key": key, "operator": name, "values": values.strip("()").split(",")}
+
+
+def _is_selected(manifest: Manifest, rules: Sequence[Mapping[str, Any]]) -> bool:
+    labels = manifest["metadata"].get("labels") or {}
+    return all(selectors.holds(each, labels.get(each["key"])) for each in rules)
 
 
 def _answer(path: str, objects: Sequence[Manifest]) -> Mapping[str, Any] | None:

@@ -1,61 +1,56 @@
-"""Does the service account that carries an addon's identity have the name that the identity trusts?"""
+"""Can each service account that carries a role or an identity assume it?
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+The cloud is asked what a role really trusts. Where it cannot be, an addon's identity is taken to trust the
+account that the handoff names.
+"""
 
-from gitops.model import IDENTITY_ANNOTATIONS
-from stacks.contract.findings import Fault
-from stacks.contract.view import ConsumerView
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from components.platform import ServiceAccount, Trust
+from gitops.model import IDENTITY_ANNOTATIONS, Document
+from stacks.contract.findings import Review
 
-@dataclass(frozen=True)
-class Account:
-    namespace: str | None
-    name: str | None
-    """None where a chart that we cannot render chooses it."""
-    annotations: Mapping[str, Any]
+Ask = Callable[[Sequence[ServiceAccount]], Iterable[Trust]]
+"""A platform's `trust`, for one cluster."""
 
 
-def rendered_accounts(manifests: Iterable[Mapping[str, Any]], namespace: str | None) -> Iterator[Account]:
-    for manifest in manifests:
-        if manifest.get("kind") == "ServiceAccount":
-            metadata = manifest.get("metadata") or {}
-            annotations = metadata.get("annotations") or {}
-            yield Account(metadata.get("namespace") or namespace, metadata.get("name"), annotations)
+def review(reviews: Sequence[Review], own: Review, ask: Ask) -> None:
+    """Add to the reviews of those that make the accounts. `own` takes what belongs to none of them."""
+    makers = [(account, each) for each in reviews for account, _ in each.accounts]
+    answered = set()
+    for answer in ask([account for account, _ in makers]):
+        key = _path_of(answer.role, own.view.handoff.document)
+        answered |= {answer.role} if answer.is_certain else set()
+        for found in [each for account, each in makers if account == answer.account] or [own]:
+            if answer.problem and answer.is_certain:
+                found.fault("trust", answer.problem, key)
+            elif answer.problem:
+                found.gaps.append(answer.problem)
+    for found in reviews:
+        for key, problem in _against_the_handoff(found, answered):
+            found.fault("trust", problem, key)
 
 
-def configured_accounts(values: Any, namespace: str | None, key: str = "") -> Iterator[Account]:
-    """By the convention that nearly every chart follows: `name` beside `annotations`."""
-    if isinstance(values, Mapping):
-        annotations = values.get("annotations")
-        annotations = annotations if isinstance(annotations, Mapping) else {}
-        if key == "serviceAccount" or annotations.keys() & IDENTITY_ANNOTATIONS.values():
-            yield Account(namespace, values.get("name") or None, annotations)
-        for inner, child in values.items():
-            yield from configured_accounts(child, namespace, inner)
+def _path_of(role: str, handoff: Document) -> str | None:
+    return next(
+        (f"addons.{name}.roleArn" for name, e in handoff["addons"].items() if e.get("roleArn") == role), None
+    )
 
 
-def trust_faults(
-    view: ConsumerView, accounts: Iterable[Account], addon: str | None = None
-) -> Iterator[Fault]:
-    """`addon` is whose chart this is, if we know."""
-    accounts = list(accounts)
-    for name, facts in view.handoff.document["addons"].items():
+def _against_the_handoff(found: Review, answered: set[str]) -> Iterator[tuple[str, str]]:
+    for name, facts in found.view.handoff.document["addons"].items():
         trusted = [value for key, value in facts.items() if key.lower().endswith("serviceaccount")]
+        its_own = [account for account, addon in found.accounts if addon == name]
         for fact, annotation in IDENTITY_ANNOTATIONS.items():
             if fact not in facts or not trusted:
                 continue
-            carriers = [each for each in accounts if each.annotations.get(annotation) == facts[fact]]
-            if name == addon and not carriers and all(each.name not in trusted for each in accounts):
-                # Pod Identity leaves no annotation: it goes by the name alone.
-                carriers = accounts[:1]
+            carriers = [each for each, _ in found.accounts if each.annotations.get(annotation) == facts[fact]]
+            if not carriers and all(each.name not in trusted for each in its_own):
+                carriers = its_own[:1]  # Pod Identity leaves no annotation: it goes by the name alone.
+            elif facts[fact] in answered:
+                continue
             for each in carriers:
                 if each.name not in (None, *trusted) or each.namespace not in (None, facts.get("namespace")):
-                    yield Fault(
-                        "trust",
-                        f"addons.{name}.{fact} trusts the service account "
-                        f"{facts.get('namespace')}/{trusted[0]}, "
-                        f"but the chart uses {each.namespace}/{each.name or trusted[0]}.",
-                        f"addons.{name}.{fact}",
-                    )
+                    path, wanted = f"addons.{name}.{fact}", f"{facts.get('namespace')}/{trusted[0]}"
+                    used = f"{each.namespace}/{each.name or trusted[0]}"
+                    yield path, f"{path} trusts the service account {wanted}, but the chart uses {used}."

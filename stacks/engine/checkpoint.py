@@ -109,6 +109,14 @@ class Checkpoint:
         return next((each for each in self.resources if each.record["type"] == PUBLICATION), None)
 
     @property
+    def published_keys(self) -> list[str]:
+        """What consumers can read of the last handoff that was published whole."""
+        revisions = (
+            json.loads(self.publication.plain_outputs.get("editions", "[]")) if self.publication else []
+        )
+        return list(revisions[0]["keys"]) if revisions else []
+
+    @property
     def state_keys(self) -> set[str]:
         return {each.input("stateKey") for each in self.resources if each.is_module}
 

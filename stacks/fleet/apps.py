@@ -1,12 +1,13 @@
 """Look at a cluster's live Applications, which change between our runs, and keep their volume claims safe."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bridge.errors import BridgeError
+from components.platform import ServiceAccount, Trust
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet.results import Outcome
@@ -27,6 +28,18 @@ def published(
     call = session.stack(cluster).call(checkpoint, publication.urn, listen, may_write=may_write)
     call.options = session.options
     return Published.of(checkpoint.outputs, call, publication.plain_outputs)
+
+
+def trust_of(
+    session: Session, cluster: ClusterConfig, handoff: Mapping[str, Any], accounts: Sequence[ServiceAccount]
+) -> list[Trust]:
+    """What the cluster's cloud says of the roles that these accounts carry."""
+    if session.is_gone(cluster):
+        return []
+    try:
+        return list(cluster.platform.trust(handoff, accounts, session.environ(cluster)))
+    except BridgeError as error:
+        return [Trust("", ServiceAccount(None, None, {}), f"no role's trust was compared: {error}", False)]
 
 
 def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> list[str]:

@@ -221,6 +221,7 @@ class Operation:
             environ=self.stack.environ,
             sandbox=SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if cluster.sandbox else None,
             chart_versions=session.lock.charts,
+            published_keys=lambda: self.stack.checkpoint().published_keys,
             warn=self.warn,
         )
 

@@ -122,22 +122,31 @@ class Session:
     def downloads(self) -> Downloads:
         return Downloads(Path(tempfile.mkdtemp(dir=self._runs_dir)))
 
-    def stack(self, cluster: ClusterConfig) -> PulumiStack:
+    def environ(self, cluster: ClusterConfig) -> dict[str, str]:
+        """With the credentials for the cluster's cloud."""
         environ = toolchain.with_scripts_on_path(
             {**os.environ, **self._pool_variables, "STACKS_CLUSTER": cluster.name}
         )
         environ.pop(SANDBOX_VARIABLE, None)
-        store, account = self.config.state_of(cluster), cluster.platform.account
+        account = cluster.platform.account
         if cluster.sandbox:
             environ[SANDBOX_VARIABLE] = "1"
-            store = StateStore(url=f"file://{self.sandbox.state_dir}")
             if self.sandbox.running:
                 environ = self.sandbox.environ(environ, account.sandbox.account_id)
         elif account.section and self.sandbox.was_entered(environ):
             raise Refused(
                 "it is a real cluster, and this shell has `stacks sandbox env` loaded. Use another shell."
             )
-        environ = environ | account.store_variables(store.url, environ)
+        return environ
+
+    def stack(self, cluster: ClusterConfig) -> PulumiStack:
+        environ = self.environ(cluster)
+        store = (
+            StateStore(url=f"file://{self.sandbox.state_dir}")
+            if cluster.sandbox
+            else self.config.state_of(cluster)
+        )
+        environ |= cluster.platform.account.store_variables(store.url, environ)
         return PulumiStack(
             self.config.project, cluster.id, self.config.dir, store, environ, self.home, self._forks
         )

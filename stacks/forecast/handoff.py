@@ -17,9 +17,9 @@ from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import LockFile
 from stacks.config.model import ModuleConfig
 from stacks.config.references import Template, substitute
-from stacks.contract.documents import dig
 from stacks.engine.checkpoint import MODULE, Checkpoint
 from stacks.forecast.dry_run import NothingExists, dry_run
+from stacks.manifests.objects import dig
 from stacks.program.cluster import declare
 from stacks.program.context import ProgramContext, SandboxRepositories
 
@@ -44,6 +44,7 @@ def forecast(
         options=RunOptions(),
         sandbox=(sandbox or SandboxRepositories(UNKNOWN, UNKNOWN)) if cluster.sandbox else None,
         chart_versions=lock.charts,
+        published_keys=tuple,
     )
     try:
         handoff = dry_run(

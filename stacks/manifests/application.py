@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bridge.kube.api import Manifest
+from gitops.unknown import is_unknown
 from stacks.manifests import kustomize
 from stacks.manifests.capabilities import Capabilities
 from stacks.manifests.errors import Broken, Unavailable
@@ -44,6 +45,8 @@ class Renderer:
         if source.get("chart"):
             chart = self.repositories.downloads.chart(url, str(source["chart"]), revision)
             return chart, chart
+        if is_unknown(source.get("path")):
+            raise Unavailable("its path is not known until apply.")
         return self.repositories.locate(url, revision, str(source.get("path") or "."))
 
     def release(self, application: Manifest, source: Source, *, may_be_mistyped: bool = False) -> HelmRelease:
@@ -56,6 +59,8 @@ class Renderer:
                 return next(filter(Path.is_file, [self.locate(source)[1] / name.lstrip("/")]), None)
             else:
                 other, path = source, posixpath.join(str(source.get("path") or "."), name)
+            if is_unknown(name):
+                raise Unavailable("the name of a values file is not known until apply.")
             try:
                 return self.locate({**other, "chart": None, "path": path})[1]
             except Broken:

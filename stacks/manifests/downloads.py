@@ -15,6 +15,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from bridge.toolchain import HELM, cache_dir, require
+from gitops.unknown import is_unknown
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.programs import output_of
 from stacks.web import is_loopback
@@ -69,6 +70,7 @@ class Downloads:
 
     def chart(self, repo: str, name: str, version: str) -> Path:
         """The chart's folder, which nobody may change."""
+        self._require_leave(f"the chart {name} is not in Git", repo)
         repo = repo.rstrip("/") if "://" in repo else f"oci://{repo.rstrip('/')}"
 
         def pull(into: Path) -> None:
@@ -87,6 +89,8 @@ class Downloads:
         """Into the chart's `charts/`, as Argo CD does. The chart must be a copy of ours."""
         wanted = [(str(each.get("repository") or ""), str(each.get("version"))) for each in dependencies]
         remote = [repo.rstrip("/") for repo, _ in wanted if re.match("https?://|oci://", repo)]
+        if remote:
+            self._require_leave(f"{chart.name} depends on charts that are not in Git", "")
         lock = chart / "Chart.lock"
 
         def build(into: Path) -> None:
@@ -105,6 +109,7 @@ class Downloads:
 
     def revision(self, url: str, revision: str) -> Path:
         """A repository's files. Without a login of ours, Git uses the user's own."""
+        self._require_leave(f"{url} at {revision} is not this checkout", url)
 
         def fetch(into: Path) -> None:
             self._require_online(url)
@@ -182,12 +187,14 @@ class Downloads:
         given = (each for at, each in self.logins.items() if at.removeprefix("oci://").rstrip("/") == bare)
         return next(given, None)
 
-    def _require_online(self, url: str) -> None:
-        if is_loopback(url) or url.startswith("file://"):
-            return
+    def _require_leave(self, situation: str, url: str) -> None:
         if self._offline:
-            raise Unavailable("pass --fetch.")
-        if os.environ.get(OFFLINE_VARIABLE):
+            raise Unavailable(f"{situation}. Pass --fetch.")
+        if is_unknown(url):
+            raise Unavailable(f"{situation}, and its repository is not known until apply.")
+
+    def _require_online(self, url: str) -> None:
+        if os.environ.get(OFFLINE_VARIABLE) and not (is_loopback(url) or url.startswith("file://")):
             raise Unavailable(f"{OFFLINE_VARIABLE} is set.")
 
 

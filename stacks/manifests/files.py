@@ -79,6 +79,14 @@ class Checkout:
             return set(output_of(["git", "tag"], Unavailable, cwd=self.top).split())
         return set()
 
+    @cached_property
+    def remotes(self) -> list[str]:
+        with suppress(Unavailable):
+            return output_of(
+                ["git", "config", "--get-regexp", r"^remote\..*\.url$"], Unavailable, cwd=self.top
+            ).split()[1::2]
+        return []
+
     def commit(self, *names: str) -> str | None:
         """Of the first of these that Git knows."""
         for name in names if (self.top / ".git").exists() else ():

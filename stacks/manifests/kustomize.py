@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from bridge.toolchain import KUSTOMIZE, require
-from stacks.manifests.errors import Broken, Unavailable
+from stacks.manifests.errors import Broken, NotRendered, Unavailable
 from stacks.manifests.programs import output_of
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SAME_NAME = ("namePrefix", "nameSuffix", "namespace", "commonLabels", "commonAnnotations", "patches")
-_FAILED_TO_FETCH = ("git fetch", "git clone", "dial tcp", "proxyconnect", "--enable-helm")
+_FAILED_TO_FETCH = ("failed to run", "hit 27s timeout", "dial tcp", "proxyconnect", "--enable-helm")
 
 
 def is_kustomization(folder: Path) -> bool:
@@ -41,7 +41,9 @@ def build(folder: Path, settings: Mapping[str, Any], scratch: Path, variables: M
     try:
         return output_of([program, "build", scratch], Broken, variables=variables)
     except Broken as error:
-        # Whether Argo CD may inflate charts is a setting of its own, which no file here tells.
-        if any(each in str(error) for each in _FAILED_TO_FETCH):
-            raise Unavailable(str(error)) from None
-        raise
+        raise reason_for(str(error).replace(f"{scratch.resolve()}/", "")) from None
+
+
+def reason_for(error: str) -> NotRendered:
+    """Whether Argo CD may inflate charts is a setting of its own, which no file here tells."""
+    return Unavailable(error) if any(each in error for each in _FAILED_TO_FETCH) else Broken(error)

@@ -49,8 +49,10 @@ class Repositories:
     downloads: Downloads
     root_with: Callable[[str], Path | None]
     """For a path in our own repository, the folder that stands for its followed branch."""
-    also_followed: Collection[str] = ()
-    """Other revisions for which that folder stands."""
+    other_urls: Collection[str] = ()
+    """More names for our own repository."""
+    any_branch: bool = False
+    """Whether that folder stands for its other branches too."""
 
     def locate(self, url: str, revision: str, path: str) -> tuple[Path, Path]:
         """The repository's root, and the place of the path in it."""
@@ -60,20 +62,28 @@ class Repositories:
                 return root, root / path
             if packaged := self.own.packaged(path):
                 return packaged.parent, packaged
-            if self.checkout.locate(self.own.chart_of_charts):  # So the checkout is that repository.
+            if self._checkout_would_have(path):
                 raise Broken(f"there is no {path} in the repository.")
         root = self.root_of(url, revision)
         if path.startswith("..") or not (root / path).exists():
             raise Broken(f"there is no {path} in {url} at {revision}.")
         return root, root / path
 
+    def is_ours(self, url: object) -> bool:
+        return _address(str(url or "")) in map(_address, (self.own.url, *self.other_urls))
+
     def is_followed(self, url: object, revision: str) -> bool:
-        followed = revision in (self.own.revision, *self.also_followed)
-        return self.own.is_at(url) and followed and not self.checkout.is_pinned(revision)
+        followed = self.any_branch or revision == self.own.revision
+        return self.is_ours(url) and followed and not self.checkout.is_pinned(revision)
+
+    def _checkout_would_have(self, path: str) -> bool:
+        """`gitops.repo` may well be another repository than the project's."""
+        signs = (self.own.chart_of_charts, posixpath.dirname(path) or self.own.chart_of_charts)
+        return any(map(self.own.is_at, self.checkout.remotes)) or any(map(self.checkout.locate, signs))
 
     def root_of(self, url: str, revision: str) -> Path:
         """Of a revision that the checkout's files do not stand for."""
-        is_here = self.own.is_at(url) and self.checkout.is_pinned(revision)
+        is_here = self.is_ours(url) and self.checkout.is_pinned(revision)
         if commit := is_here and self.checkout.commit(revision):
             return self.downloads.once(
                 commit, lambda: self.checkout.copy_at(commit, self.downloads.new_folder())

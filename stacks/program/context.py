@@ -1,6 +1,6 @@
 """What a cluster's program is given besides its settings: other clusters' outputs, and the run's options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,5 +33,7 @@ class ProgramContext:
     """Set for a sandbox cluster."""
     chart_versions: Mapping[str, str] = field(default_factory=dict)
     """From stacks.lock, by addon."""
+    published_keys: Callable[[], Collection[str] | None] = lambda: None
+    """What consumers can read of the handoff that is published now, if that can be told."""
     warn: Callable[[str], None] = lambda text: None
     """Shows a warning that a component has logged, where Pulumi's own display is not shown."""

@@ -1,6 +1,6 @@
 """Declare the end of a cluster's program: the GitOps engine or the link to a hub, and then the handoff."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -8,8 +8,8 @@ import pulumi
 from bridge.kube.target import Target
 from components.gitops import AppSettings, GitOpsSettings, Handoff, Hub
 from components.platform import BuildContext, DeclaredCluster
+from gitops.spec import HandoffSpec
 from stacks.config import ClusterConfig
-from stacks.contract.consumers import readers_of
 from stacks.program.context import ProgramContext
 from stacks.program.vars_from import filled
 from stacks.web import is_loopback
@@ -48,13 +48,21 @@ def publish(
         hub=link,
         cluster_name=cluster.name,
         environment=cluster.environment,
-        readers=readers_of(context.project_dir, gitops.consumers),
+        readers=_readers(gitops.consumers, context),
         opts=pulumi.ResourceOptions(depends_on=[*modules, *access]),
     )
     pulumi.export("handoff", handoff.document)
     pulumi.export("values", handoff.values)
     pulumi.export("gitops", handoff.location)
     return handoff
+
+
+def _readers(consumers: Sequence[str], context: ProgramContext) -> Callable[[HandoffSpec], Mapping[str, str]]:
+    if not consumers:
+        return lambda _: {}
+    from stacks.contract.consumers import readers_of  # Slow to import.
+
+    return readers_of(context.project_dir, consumers, context.published_keys())
 
 
 def _settings(cluster: ClusterConfig, context: ProgramContext) -> GitOpsSettings:
