@@ -53,6 +53,14 @@ def test_the_first_preview_lists_every_resource_and_no_release_for_an_addon(demo
         ("karpenter", "aws_cloudwatch_event_rule"),
     }
     assert [module for module, kind in kinds if kind == "helm_release"] == ["bootstrap"]
+    assert demo.plan.cluster()["notRendered"] == []
+    assert {
+        "app": "karpenter",
+        "kind": "ServiceAccount",
+        "namespace": "kube-system",
+        "name": "karpenter",
+        "action": "create",
+    } in demo.plan.cluster()["manifests"]
 
 
 def test_the_run_shows_progress_and_what_was_handed_over(demo):
@@ -83,6 +91,19 @@ def test_argo_cd_delivers_what_the_cloud_holds(cluster):
     name = "aws-load-balancer-controller-values"
     values = wait_for(lambda: cluster.get("configmap", name, "kube-system"), "the controller's values")
     assert json.loads(values["data"]["values.json"])["vpcId"] == vpc_id
+
+
+def test_status_and_check_find_a_role_that_its_pod_cannot_assume(demo, cluster):
+    iam = cluster.client("iam")
+    trust = json.dumps(iam.get_role(RoleName="dev-karpenter")["Role"]["AssumeRolePolicyDocument"])
+    iam.update_assume_role_policy(
+        RoleName="dev-karpenter", PolicyDocument=trust.replace(":karpenter", ":other")
+    )
+    try:
+        for command in ("status", "check"):
+            assert "kube-system/karpenter cannot assume" in demo.run(command, status=1).output
+    finally:
+        iam.update_assume_role_policy(RoleName="dev-karpenter", PolicyDocument=trust)
 
 
 def test_what_earlier_releases_stored_has_kept_its_name(demo):

@@ -1,6 +1,6 @@
 """Evaluate Kubernetes label selectors locally, for objects that do not exist yet.
 
-`registration` and `stacks check` use it to tell which ApplicationSets would select a cluster Secret.
+`registration` uses it to tell which ApplicationSets would select a cluster Secret.
 """
 
 from collections.abc import Mapping

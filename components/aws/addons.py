@@ -75,6 +75,8 @@ class EksAddons(pulumi.ComponentResource):
             cluster, f"{name}.{addon.name}", "addon", planned.variables, self, addon.settings, planned.spared
         )
         facts = {fact: module.outputs[output] for fact, output in planned.outputs.items()}
+        if addon.settings.role.arn is not None:  # Known without its module, so `check` can look it up.
+            facts["roleArn"] = addon.settings.role.arn
         holds, everything = planned.needs.holds, cluster.leftovers_command
         leftovers = (
             once_known(lambda it: it[0] and [*it[0], f"--only={holds}"], [everything]) if holds else None

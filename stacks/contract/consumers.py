@@ -75,7 +75,7 @@ def _our_own(engines: Engines, view: ConsumerView) -> list[Review]:
     handoff, renderer = view.handoff, engines.renderer(view)
 
     def file_of(path: str | None) -> str:
-        folder = path and (engines.checkout.locate(path) or renderer.repositories.own.packaged(path))
+        folder = path and engines.checkout.locate(path)
         return shown(folder, engines.project_dir) if folder else "stacks.yaml"
 
     root = Review(view, file_of(renderer.repositories.own.chart_of_charts), ROOT)

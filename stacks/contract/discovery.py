@@ -127,18 +127,16 @@ def _included(overlay: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read(path: Path, project_dir: Path) -> Iterator[Located]:
-    kinds = KINDS | _CONTEXT
-    text = read_text(path)
+    text, kinds = read_text(path), KINDS | _CONTEXT
+    may_have_consumers = any(f"{group}/v" in text for group in KINDS)
+    if not (may_have_consumers or any(kind in text for each in _CONTEXT.values() for kind in each)):
+        return
     try:
-        for each in (
-            read_documents(path, project_dir)
-            if any(kind in text for e in kinds.values() for kind in e)
-            else ()
-        ):
+        for each in read_documents(path, project_dir):
             if each.content.get("kind") in kinds.get(
                 str(each.content.get("apiVersion")).partition("/")[0], ()
             ):
                 yield each
     except (yaml.YAMLError, ValueError, TypeError) as error:
-        if any(f"{group}/v" in text for group in KINDS):
+        if may_have_consumers:
             raise UnreadableConsumer(f"{shown(path, project_dir)}: {' '.join(str(error).split())}") from None

@@ -18,7 +18,7 @@ from stacks.manifests.downloads import Downloads
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.files import Checkout, Snapshot
 from stacks.manifests.programs import output_of
-from stacks.manifests.repositories import GitOpsRepo, Repositories
+from stacks.manifests.repositories import NO_REPO, GitOpsRepo, Repositories
 
 SELECTOR = "gitops-bridge/check"
 """A label on the cluster Secrets that Argo CD is shown, with which a generator is kept to one of them."""
@@ -55,7 +55,7 @@ class Engines:
         """Every branch of the GitOps repository is the checkout, with the values file that is to be."""
         handoff = view.handoff
         own, values = (
-            GitOpsRepo(handoff.repo or "", handoff.revision, handoff.path),
+            GitOpsRepo(handoff.repo or NO_REPO, handoff.revision, handoff.path),
             handoff.in_repo("values", f"{handoff.name}.yaml"),
         )
 
@@ -69,7 +69,7 @@ class Engines:
                 else root or self.checkout.root_with(path)
             )
 
-        urls = ("", "unset", *view.other_urls, *self.checkout.remotes)
+        urls = ("", *view.other_urls, *self.checkout.remotes)
         repositories = Repositories(own, self.checkout, self.downloads, root_with, urls, any_branch=True)
         return Renderer(repositories, Capabilities().at(handoff.document["cluster"].get("kubernetesVersion")))
 

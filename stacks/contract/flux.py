@@ -124,8 +124,9 @@ def _is_taken(engines: Engines, found: Review, reference: Mapping[str, Any], key
         values = _values(engines, view, spec)
     except Broken as error:
         if not is_unknown(view.all("key")[key]):
+            reason = str(error).rpartition("': ")[2]
             advice = " It reads a `targetPath` as Helm's --set does." * ("targetPath" in reference)
-            found.fault("render", f"Flux cannot take {key}: {error}.{advice}", key)
+            found.fault("render", f"Flux cannot take {key}: {reason}.{advice}", key)
         return False
     if key in view.fragile.values():
         for _, text in view.retyped(values, _values(engines, view.twin, spec)):

@@ -31,6 +31,8 @@ def with_manifests(files: AppFiles, outcome: Outcome, applied: Checkpoint) -> Ou
     if outcome.status == "failed" or outcome.plan is None:
         return outcome
     found = _changes(files, applied, outcome.outputs)
+    if not (found.objects or found.not_rendered):
+        return outcome
     # The cluster itself has told of some, and knows better which of them stay.
     listed = {each.address: each.action for each in outcome.plan.changes if each.is_loss}
     objects = [replace(e, action=listed.get(e.address, e.action)) if e.is_loss else e for e in found.objects]

@@ -17,6 +17,7 @@ from stacks.manifests.files import with_local_dependencies
 from stacks.manifests.helm import HelmRelease
 from stacks.manifests.objects import dig, documents_in, maps
 from stacks.manifests.repositories import Repositories
+from stacks.manifests.unknowns import unknown_values, with_unknown_lists
 
 Source = Mapping[str, Any]
 
@@ -36,8 +37,15 @@ class Renderer:
 
     def render(self, application: Manifest, *, may_be_mistyped: bool = False) -> list[str]:
         """Its YAML documents. Raises NotRendered."""
+        application = self.shaped(application)
         texts = (self._render(application, each, may_be_mistyped) for each in sources_of(application))
         return [document for text in texts for document in documents_in(text)]
+
+    def shaped(self, application: Manifest) -> Manifest:
+        """With its unknown values in the shape that its chart expects."""
+        if not unknown_values(application):
+            return application
+        return with_unknown_lists(application, self.locate(application["spec"]["source"])[1])
 
     def locate(self, source: Source) -> tuple[Path, Path]:
         """The root of the source's repository, and its own folder."""

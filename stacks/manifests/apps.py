@@ -27,8 +27,7 @@ class Apps:
     @cached_property
     def root(self) -> App:
         own = self.renderer.repositories.own
-        # A cluster with no API may leave the repository to whoever uses its values file.
-        apps = {name: {"repo": own.url or "unset", **app} for name, app in self.values["apps"].items()}
+        apps = {name: {"repo": own.url, **app} for name, app in self.values["apps"].items()}
         settings: dict[str, Any] = {"repo": own.url, "path": own.chart_of_charts, "version": own.revision}
         settings |= {"namespace": self.values["gitops"]["namespace"], "values": {**self.values, "apps": apps}}
         return App(_application("root", settings), self.renderer)

@@ -14,7 +14,8 @@ from stacks.manifests.application import Renderer, namespace_of
 from stacks.manifests.changes import ObjectChange
 from stacks.manifests.errors import Broken, NotRendered, Unavailable
 from stacks.manifests.objects import Identity, annotations_of, dig
-from stacks.manifests.stable import GENERATED, marked, unknown_values, with_other_unknowns
+from stacks.manifests.stable import GENERATED, marked
+from stacks.manifests.unknowns import unknown_values, with_other_unknowns
 
 Objects = dict[Identity, Manifest]
 
@@ -52,7 +53,9 @@ class App:
             raise Unavailable("its chart renders other objects each time.")
         probes = [(each, GENERATED) for each in others]
         if unknown := unknown_values(self.application):
-            other = with_other_unknowns(self.application, earlier.application if earlier else None)
+            other = with_other_unknowns(
+                self.renderer.shaped(self.application), earlier.application if earlier else None
+            )
             try:
                 probes.append((self.renderer.render(other, may_be_mistyped=True), UNKNOWN))
             except Broken:
@@ -131,7 +134,7 @@ def _both(before: App | None, after: App | None) -> tuple[Objects, Objects]:
         return (found, {}) if before else ({}, found)
     new, old = after.documents(), _earlier(before)
     is_in_place = namespace_of(before.application) == namespace_of(after.application)
-    if is_in_place and new == old:
+    if is_in_place and new == old and not unknown_values(after.application):
         return {}, {}
     again = after.documents()
     shared = set(old) & set(new) & set(again) if is_in_place else set()

@@ -70,7 +70,7 @@ class Downloads:
 
     def chart(self, repo: str, name: str, version: str) -> Path:
         """The chart's folder, which nobody may change."""
-        self._require_leave(f"the chart {name} is not in Git", repo)
+        self._require_leave(f"the chart {name} is in a Helm repository", repo)
         repo = repo.rstrip("/") if "://" in repo else f"oci://{repo.rstrip('/')}"
 
         def pull(into: Path) -> None:
@@ -90,7 +90,7 @@ class Downloads:
         wanted = [(str(each.get("repository") or ""), str(each.get("version"))) for each in dependencies]
         remote = [repo.rstrip("/") for repo, _ in wanted if re.match("https?://|oci://", repo)]
         if remote:
-            self._require_leave(f"{chart.name} depends on charts that are not in Git", "")
+            self._require_leave(f"{chart.name} depends on charts in Helm repositories", "")
         lock = chart / "Chart.lock"
 
         def build(into: Path) -> None:
@@ -189,7 +189,7 @@ class Downloads:
 
     def _require_leave(self, situation: str, url: str) -> None:
         if self._offline:
-            raise Unavailable(f"{situation}. Pass --fetch.")
+            raise Unavailable(f"{situation}. To render it, pass --fetch.")
         if is_unknown(url):
             raise Unavailable(f"{situation}, and its repository is not known until apply.")
 

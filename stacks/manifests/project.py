@@ -10,7 +10,7 @@ from stacks.config import ClusterConfig
 from stacks.config.references import Template
 from stacks.manifests.downloads import Login
 from stacks.manifests.files import Checkout, Snapshot, with_local_dependencies
-from stacks.manifests.repositories import GitOpsRepo
+from stacks.manifests.repositories import NO_REPO, GitOpsRepo
 from stacks.web import is_loopback
 
 SERVED_PATH = "gitops"
@@ -25,7 +25,7 @@ def is_served(cluster: ClusterConfig) -> bool:
 def repo_of(cluster: ClusterConfig, sandbox_url: str = "") -> GitOpsRepo:
     if is_served(cluster):
         return GitOpsRepo(sandbox_url, "main", SERVED_PATH)
-    return GitOpsRepo(cluster.gitops.repo or "", cluster.gitops.revision, cluster.gitops.path)
+    return GitOpsRepo(cluster.gitops.repo or NO_REPO, cluster.gitops.revision, cluster.gitops.path)
 
 
 def app_paths(checkout: Checkout, cluster: ClusterConfig) -> Iterator[str]:

@@ -11,6 +11,9 @@ from stacks.manifests.downloads import Downloads
 from stacks.manifests.errors import Broken
 from stacks.manifests.files import Checkout
 
+NO_REPO = "unset"
+"""For `gitops.repo`, which a cluster with no API may leave to whoever uses its values file."""
+
 
 @dataclass(frozen=True)
 class GitOpsRepo:

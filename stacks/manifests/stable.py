@@ -6,22 +6,15 @@ Nothing in a chart says which those are. So it is rendered again, and what diffe
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any
 
-import yaml
-
-from bridge.documents import GoLoader
-from bridge.kube.api import Manifest
-from bridge.values import Keys, dotted, leaves
-from gitops.text import to_yaml
-from gitops.unknown import UNKNOWN, is_unknown
-from stacks.manifests.application import sources_of
-from stacks.manifests.objects import dig
+from gitops.unknown import UNKNOWN
 
 GENERATED = "(generated at each render)"
-_ANOTHER = "7919"
-"""Stands in for an unknown text. It is a number too, so that what a chart converts differs as well."""
-_WORDS = re.compile(r"""[^\s"',;@]+|.""", re.DOTALL)
+_GAP = r"""[\s"',;@]"""
+_WORDS = re.compile(rf"(?:(?!{_GAP}).)+|.", re.DOTALL)
+_PEM = re.compile(r"-----BEGIN .*?-----END [A-Z ]+-----", re.DOTALL)
 
 
 def marked(first: Any, second: Any, mark: str) -> Any:
@@ -35,8 +28,15 @@ def marked(first: Any, second: Any, mark: str) -> Any:
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         return [marked(*pair, mark) for pair in zip(first, second, strict=True)]
     if isinstance(first, str) and isinstance(second, str):
-        return "\n".join(_marked_lines(first.split("\n"), second.split("\n"), mark))
+        ours, theirs = _without_blocks(first, second, mark), _without_blocks(second, first, mark)
+        text = "\n".join(_marked_lines(ours.split("\n"), theirs.split("\n"), mark))
+        return re.sub(rf"{re.escape(mark)}(?:{_GAP}+{re.escape(mark)})+", mark, text)
     return mark
+
+
+def _without_blocks(text: str, other: str, mark: str) -> str:
+    """Two certificates have some lines in common by chance, so each counts as a whole."""
+    return _PEM.sub(lambda block: block[0] if block[0] in other else mark, text)
 
 
 def _marked_lines(first: Sequence[str], second: Sequence[str], mark: str) -> list[str]:
@@ -48,8 +48,7 @@ def _marked_lines(first: Sequence[str], second: Sequence[str], mark: str) -> lis
             lines += [_marked_words(*pair, mark) for pair in zip(ours, theirs, strict=True)]
         else:
             lines += ours if any(GENERATED in each for each in ours) else [mark]
-    # A certificate is a line longer now and then.
-    return [e for at, e in enumerate(lines) if not (at and e.strip() == lines[at - 1].strip() == mark)]
+    return lines
 
 
 def _marked_words(first: str, second: str, mark: str) -> str:
@@ -57,33 +56,12 @@ def _marked_words(first: str, second: str, mark: str) -> str:
         return first
     ours, theirs = _WORDS.findall(first), _WORDS.findall(second)
     if len(ours) != len(theirs):
-        return mark
+        start = _in_common(ours, theirs)
+        end = _in_common(ours[start:][::-1], theirs[start:][::-1])
+        return "".join([*ours[:start], mark, *ours[len(ours) - end :]])
     return "".join(one if one == other else mark for one, other in zip(ours, theirs, strict=True))
 
 
-def unknown_values(application: Manifest) -> list[str]:
-    return [dotted(keys) for keys, leaf in leaves(_values(application)) if is_unknown(leaf)]
-
-
-def with_other_unknowns(application: Manifest, earlier: Manifest | None) -> Manifest:
-    """With something else for each unknown value, of the type that it had in the earlier Application."""
-    before = _values(earlier) if earlier else None
-
-    def other(value: Any, keys: Keys) -> Any:
-        if isinstance(value, dict):
-            return {key: other(each, (*keys, key)) for key, each in value.items()}
-        if isinstance(value, list):
-            return [other(each, (*keys, index)) for index, each in enumerate(value)]
-        was = dig(before, *map(str, keys))
-        if value == UNKNOWN and isinstance(was, bool | list | dict):
-            return False if isinstance(was, bool) else was
-        return value.replace(UNKNOWN, _ANOTHER) if isinstance(value, str) else value
-
-    first, *rest = sources_of(application)
-    helm = {**first["helm"], "valuesObject": None, "values": to_yaml(other(_values(application), ()))}
-    return {**application, "spec": {**application["spec"], "sources": [{**first, "helm": helm}, *rest]}}
-
-
-def _values(application: Manifest) -> Any:
-    helm = dig(next(iter(sources_of(application)), None), "helm")
-    return dig(helm, "valuesObject") or yaml.load(dig(helm, "values") or "", GoLoader)
+def _in_common(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many words both start with."""
+    return sum(takewhile(bool, map(str.__eq__, first, second)))

@@ -22,6 +22,8 @@ class Checked:
     whole: frozenset[Consumer] = frozenset()
     gaps: Sequence[tuple[Consumer, str]] = ()
     """What was not checked, or only in part, with the reason."""
+    bystanders: frozenset[str] = frozenset()
+    """The ApplicationSets that make nothing from this cluster's handoff."""
 
     @classmethod
     def of(cls, reviews: Sequence[Review]) -> Self:
@@ -30,7 +32,12 @@ class Checked:
         ]
         gaps = list(dict.fromkeys((name, reason) for name, each in named for reason in each.gaps))
         whole = frozenset(name for name, each in named if each.is_consumer) - {name for name, _ in gaps}
-        return cls(findings_of(reviews), whole, gaps)
+        idle = (
+            e.title
+            for e in reviews
+            if e.title.startswith("ApplicationSet ") and not (e.is_consumer or e.gaps)
+        )
+        return cls(findings_of(reviews), whole, gaps, frozenset(each.partition(" ")[2] for each in idle))
 
 
 def as_json(results: Mapping[str, Checked]) -> dict[str, Any]:
@@ -39,6 +46,7 @@ def as_json(results: Mapping[str, Checked]) -> dict[str, Any]:
             "status": "failed" if each.findings else "unchanged",
             "findings": [asdict(one) for one in each.findings],
             "checked": len(each.whole),
+            "notSelectedBy": sorted(each.bystanders),
             "notChecked": [{"file": one.file, "consumer": one.name, "reason": why} for one, why in each.gaps],
         }
         for name, each in results.items()
@@ -56,6 +64,8 @@ def as_text(results: Mapping[str, Checked]) -> Iterator[str]:
     for (consumer, reason), names in gaps.items():
         clusters = names[0] if len(names) == 1 else _count(len(names), "cluster")
         yield one_line(f"not checked: {consumer.file}: {consumer.name}, for {clusters}: {reason}")
+    if results and (idle := frozenset.intersection(*(each.bystanders for each in results.values()))):
+        yield one_line(f"These ApplicationSets select none of the clusters: {', '.join(sorted(idle))}")
     partly = {consumer for consumer, _ in gaps}
     whole = {one for each in results.values() for one in each.whole} - partly
     yield (
