@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pulumi
 
@@ -74,7 +75,7 @@ class EksAddons(pulumi.ComponentResource):
         module = module_beside(
             cluster, f"{name}.{addon.name}", "addon", planned.variables, self, addon.settings, planned.spared
         )
-        facts = {fact: module.outputs[output] for fact, output in planned.outputs.items()}
+        facts: dict[str, Any] = {fact: module.outputs[output] for fact, output in planned.outputs.items()}
         if addon.settings.role.arn is not None:  # Known without its module, so `check` can look it up.
             facts["roleArn"] = addon.settings.role.arn
         holds, everything = planned.needs.holds, cluster.leftovers_command

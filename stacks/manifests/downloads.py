@@ -168,19 +168,27 @@ class Downloads:
                 variables[name] = f"{home}/{name}.json"
                 Path(variables[name]).write_text(json.dumps(content), encoding="utf-8")
             for each in listed:
-                self._index(each["name"], variables)
+                self._index(each["url"], variables)
             output_of([require(HELM), *arguments], Unavailable, variables=variables)
 
-    def _index(self, alias: str, variables: Mapping[str, str]) -> None:
-        def update() -> Path:
-            output_of(
-                [require(HELM), "repo", "update", "--fail-on-repo-update-fail", alias],
-                Unavailable,
-                variables=variables,
-            )
+    def _index(self, url: str, variables: Mapping[str, str]) -> None:
+        def download() -> Path:
+            login = self._login(url)
+            flags = [f"--username={login.username}", "--password-stdin"] if login else []
+            command: list[str | Path] = [
+                require(HELM),
+                "repo",
+                "add",
+                "--force-update",
+                *flags,
+                "--",
+                _alias(url),
+                url,
+            ]
+            output_of(command, Unavailable, variables=variables, given=login.password if login else "")
             return self._scratch
 
-        self.once(alias, update)
+        self.once(url, download)
 
     def _login(self, url: str) -> Login | None:
         bare = url.removeprefix("oci://").rstrip("/")
