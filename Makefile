@@ -5,7 +5,7 @@ BIN := .venv/bin
 # The tests start Python thousands of times, and their packages are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long quick soak rules-off lint bench bench-operator lock
+.PHONY: demo test test-long quick soak rules-off lint bench bench-operator bench-render lock
 
 demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 	$(BIN)/python -m stacks up
@@ -37,6 +37,9 @@ bench: .venv/.runtime ## Compare with plain tofu and Terragrunt; not part of CI
 
 bench-operator: .venv/.dev ## The controller under 1,500 stacks; not part of CI
 	$(BIN)/python -m benchmarks.operator $(ARGS)
+
+bench-render: .venv/.runtime ## What rendering adds to a preview; takes ARGS=FOLDER_OF_CHARTS, and is not part of CI
+	$(BIN)/python -m benchmarks.render $(ARGS)
 
 lock: ## Pin the Python dependencies again; needs uv
 	uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
