@@ -108,12 +108,19 @@ def document_in(text: object) -> dict[str, Any] | list[Any] | None:
 def inside(before: object, after: object) -> list[Difference]:
     """What differs between the documents in two texts. Empty unless that tells the whole change."""
     old, new = document_in(before), document_in(after)
-    if old is None or new is None or _COMMENT.findall(str(before)) != _COMMENT.findall(str(after)):
+    if (
+        old is None
+        or type(old) is not type(new)
+        or _COMMENT.findall(str(before)) != _COMMENT.findall(str(after))
+    ):
         return []
     return list(differences(old, new))
 
 
 def changed_lines(before: str, after: str) -> list[str]:
     """A unified diff with no headers. Each line starts with a sign, or with a space if it is only context."""
-    lines = list(unified_diff(before.split("\n"), after.split("\n"), lineterm="", n=2))[3:]
+    if before.endswith("\n") == after.endswith("\n") or not (before and after):
+        before, after = before.removesuffix("\n"), after.removesuffix("\n")
+    old, new = (each.split("\n") if each else [] for each in (before, after))
+    lines = list(unified_diff(old, new, lineterm="", n=2))[3:]
     return ["..." if each.startswith("@@") else f"{each[0]} {each[1:]}" for each in lines]

@@ -11,8 +11,8 @@ from gitops import HandoffError
 from gitops.render import render
 from gitops.validate import validate
 from stacks.cli import options
-from stacks.cli.running import session_for
-from stacks.config import ClusterConfig
+from stacks.config import ClusterConfig, Config
+from stacks.config.lockfile import LockFile
 from stacks.contract.committed import read_values
 from stacks.contract.consumers import Finding, check
 from stacks.contract.discovery import find
@@ -20,11 +20,11 @@ from stacks.contract.engines import Engines
 from stacks.contract.view import ConsumerView
 from stacks.fleet.apps import trust_of
 from stacks.fleet.records import values_file
-from stacks.fleet.session import Session
 from stacks.forecast.handoff import completed, forecast
 from stacks.manifests.project import logins_of
 from stacks.program.context import SandboxRepositories
 from stacks.report.check import Checked, as_json, as_text
+from stacks.sandbox import Sandbox
 
 
 @click.command("check")
@@ -46,31 +46,30 @@ def command(chosen: options.Selection, fetch: bool) -> int:
     places = {
         each.name: (*paths, *(config.dir / path for path in each.gitops.consumers)) for each in clusters
     }
-    with session_for(chosen) as session:
-        views = {each.name: _view(session, each) for each in clusters}
-        valid = [each for each in views.values() if isinstance(each, ConsumerView)]
-        with Engines(config.dir, valid, fetch=fetch) as engines, ThreadPoolExecutor(chosen.parallel) as pool:
-            found = {each: find(each, config.dir, engines.downloads) for each in set(places.values())}
+    lock, sandbox = LockFile.read(config.dir), Sandbox(config.dir)
+    views = {each.name: _view(config, each, lock, sandbox) for each in clusters}
+    valid = [each for each in views.values() if isinstance(each, ConsumerView)]
+    with Engines(config.dir, valid, fetch=fetch) as engines, ThreadPoolExecutor(chosen.parallel) as pool:
+        found = {each: find(each, config.dir, engines.downloads) for each in set(places.values())}
 
-            def checked(cluster: ClusterConfig) -> Checked:
-                if isinstance(view := views[cluster.name], Finding):
-                    return Checked([view])
-                engines.downloads.logins |= logins_of(cluster)
-                ask = partial(trust_of, session, cluster, view.handoff.document)
-                return Checked.of(check(engines, view, found[places[cluster.name]], ask))
+        def checked(cluster: ClusterConfig) -> Checked:
+            if isinstance(view := views[cluster.name], Finding):
+                return Checked([view])
+            engines.downloads.logins |= logins_of(cluster)
+            ask = partial(trust_of, sandbox, cluster, view.handoff.document)
+            return Checked.of(check(engines, view, found[places[cluster.name]], ask))
 
-            results = dict(zip(views, pool.map(checked, clusters), strict=True))
+        results = dict(zip(views, pool.map(checked, clusters), strict=True))
     click.echo(json.dumps(as_json(results), indent=2) if chosen.as_json else "\n".join(as_text(results)))
     return 1 if any(each.findings for each in results.values()) else 0
 
 
-def _view(session: Session, cluster: ClusterConfig) -> ConsumerView | Finding:
-    config, sandbox = session.config, session.sandbox
+def _view(config: Config, cluster: ClusterConfig, lock: LockFile, sandbox: Sandbox) -> ConsumerView | Finding:
     served = SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if sandbox.running else None
     try:
         recorded = read_values(values_file(config, cluster))
         known = (recorded.values, recorded.nulls) if recorded else ({}, frozenset[str]())
-        handoff = completed(forecast(config, cluster, session.lock, sandbox=served), *known)
+        handoff = completed(forecast(config, cluster, lock, sandbox=served), *known)
         validate(handoff.values, handoff.custom_types)
         if cluster.has_api:
             render(handoff)

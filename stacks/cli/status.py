@@ -45,7 +45,7 @@ def command(chosen: options.Selection) -> int:
             published = apps.published(session, cluster, checkpoint)
             chain = Chain(published)
             trails = list(chain.trails(_module_outputs(session, cluster, checkpoint)))
-            roles = apps.trust_of(session, cluster, published.values, published.service_accounts())
+            roles = apps.trust_of(session.sandbox, cluster, published.values, published.service_accounts())
             refusals = [each.problem for each in roles if each.problem and each.is_certain]
             status = found[cluster.name] = _Status(trails, [*chain.app_problems(), *refusals])
             remarks = apps.remarks(session, cluster, checkpoint)

@@ -71,9 +71,7 @@ def may_be_from_an_unknown(error: str, given: object) -> bool:
 
 
 def _values(renderer: Renderer, application: Manifest) -> list[Any]:
-    return [
-        renderer.release(application, each).values() for each in sources_of(application) if each.get("helm")
-    ]
+    return [renderer.helm(application, each).values() for each in sources_of(application) if each.get("helm")]
 
 
 def rendered_accounts(documents: list[str], namespace: str) -> Iterator[ServiceAccount]:

@@ -63,7 +63,7 @@ def note_missing_values(engines: Engines, found: Review, renderer: Renderer, app
         root, chart = renderer.locate(source)
         if not (named := mentions(chart)):
             continue
-        values = renderer.release(application, source).values()
+        values = renderer.helm(application, source).values()
         if "schemaVersion" not in values:
             continue
         absent = [
@@ -71,9 +71,9 @@ def note_missing_values(engines: Engines, found: Review, renderer: Renderer, app
         ]
         marks = [{"name": each.path, "value": f"missed-{at}-end"} for at, each in enumerate(absent)]
         helm = {**source["helm"], "parameters": [*(source["helm"].get("parameters") or ()), *marks]}
-        release = renderer.release(application, {**source, "helm": helm}, may_be_mistyped=True)
+        marking = renderer.helm(application, {**source, "helm": helm}, may_be_mistyped=True)
         with suppress(NotRendered):
-            printed = release.template(root, chart) if absent else ""
+            printed = marking.template(root, chart) if absent else ""
             read = {each.path for each, mark in zip(absent, marks, strict=True) if mark["value"] in printed}
             for each in (each for each in absent if each.path in read):
                 found.missing("path", each.path, each.line, shown(each.file, engines.project_dir))

@@ -11,7 +11,8 @@ from components.platform import ServiceAccount, Trust
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet.results import Outcome
-from stacks.fleet.session import Session
+from stacks.fleet.session import Session, environ_for
+from stacks.sandbox import Sandbox
 
 if TYPE_CHECKING:
     from stacks.contract.live import Published
@@ -31,13 +32,13 @@ def published(
 
 
 def trust_of(
-    session: Session, cluster: ClusterConfig, handoff: Mapping[str, Any], accounts: Sequence[ServiceAccount]
+    sandbox: Sandbox, cluster: ClusterConfig, handoff: Mapping[str, Any], accounts: Sequence[ServiceAccount]
 ) -> list[Trust]:
     """What the cluster's cloud says of the roles that these accounts carry."""
-    if session.is_gone(cluster):
+    if cluster.sandbox and not sandbox.running:
         return []
     try:
-        return list(cluster.platform.trust(handoff, accounts, session.environ(cluster)))
+        return list(cluster.platform.trust(handoff, accounts, environ_for(cluster, sandbox)))
     except BridgeError as error:
         return [Trust("", ServiceAccount(None, None, {}), f"no role's trust was compared: {error}", False)]
 

@@ -37,6 +37,21 @@ class Reporter(Protocol):
     def event(self, cluster: str, event: Event) -> None: ...
 
 
+def environ_for(cluster: ClusterConfig, sandbox: Sandbox) -> dict[str, str]:
+    """With the credentials for the cluster's cloud."""
+    environ = toolchain.with_scripts_on_path({**os.environ, "STACKS_CLUSTER": cluster.name})
+    environ.pop(SANDBOX_VARIABLE, None)
+    account = cluster.platform.account
+    if cluster.sandbox:
+        environ[SANDBOX_VARIABLE] = "1"
+        return sandbox.environ(environ, account.sandbox.account_id) if sandbox.running else environ
+    if account.section and sandbox.was_entered(environ):
+        raise Refused(
+            "it is a real cluster, and this shell has `stacks sandbox env` loaded. Use another shell."
+        )
+    return environ
+
+
 class Session:
     """One command's run over a fleet. Use it as a context manager."""
 
@@ -122,25 +137,8 @@ class Session:
     def downloads(self) -> Downloads:
         return Downloads(Path(tempfile.mkdtemp(dir=self._runs_dir)))
 
-    def environ(self, cluster: ClusterConfig) -> dict[str, str]:
-        """With the credentials for the cluster's cloud."""
-        environ = toolchain.with_scripts_on_path(
-            {**os.environ, **self._pool_variables, "STACKS_CLUSTER": cluster.name}
-        )
-        environ.pop(SANDBOX_VARIABLE, None)
-        account = cluster.platform.account
-        if cluster.sandbox:
-            environ[SANDBOX_VARIABLE] = "1"
-            if self.sandbox.running:
-                environ = self.sandbox.environ(environ, account.sandbox.account_id)
-        elif account.section and self.sandbox.was_entered(environ):
-            raise Refused(
-                "it is a real cluster, and this shell has `stacks sandbox env` loaded. Use another shell."
-            )
-        return environ
-
     def stack(self, cluster: ClusterConfig) -> PulumiStack:
-        environ = self.environ(cluster)
+        environ = environ_for(cluster, self.sandbox) | self._pool_variables
         store = (
             StateStore(url=f"file://{self.sandbox.state_dir}")
             if cluster.sandbox

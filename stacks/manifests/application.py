@@ -14,7 +14,7 @@ from stacks.manifests import kustomize
 from stacks.manifests.capabilities import Capabilities
 from stacks.manifests.errors import Broken, Unavailable
 from stacks.manifests.files import with_local_dependencies
-from stacks.manifests.helm import HelmRelease
+from stacks.manifests.helm import HelmSource
 from stacks.manifests.objects import dig, documents_in, maps
 from stacks.manifests.repositories import Repositories
 from stacks.manifests.unknowns import unknown_values, with_unknown_lists
@@ -57,7 +57,7 @@ class Renderer:
             raise Unavailable("its path is not known until apply.")
         return self.repositories.locate(url, revision, str(source.get("path") or "."))
 
-    def release(self, application: Manifest, source: Source, *, may_be_mistyped: bool = False) -> HelmRelease:
+    def helm(self, application: Manifest, source: Source, *, may_be_mistyped: bool = False) -> HelmSource:
         def file(name: str) -> Path | None:
             if "://" in name:
                 raise Unavailable(f"its values file {name} is not in a repository.")
@@ -75,7 +75,7 @@ class Renderer:
                 return None
 
         name = str(dig(application, "metadata", "name") or "release")
-        return HelmRelease(
+        return HelmSource(
             name,
             namespace_of(application),
             source.get("helm") or {},
@@ -114,7 +114,7 @@ class Renderer:
         if told == "helm" or (not told and (folder / "Chart.yaml").is_file()):
             if not (folder / "Chart.yaml").is_file():
                 raise Broken(f"there is no chart at {source.get('path')}.")
-            return self.release(application, source, may_be_mistyped=may_be_mistyped).template(root, folder)
+            return self.helm(application, source, may_be_mistyped=may_be_mistyped).template(root, folder)
         if told == "kustomize" or (not told and kustomize.is_kustomization(folder)):
             downloads = self.repositories.downloads
             return kustomize.build(

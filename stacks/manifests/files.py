@@ -15,7 +15,7 @@ import yaml
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.programs import output_of
 
-_NEVER_IN_GIT = {".git", ".stacks", ".venv", "__pycache__"}
+_NEVER_IN_GIT = {".git", ".stacks", ".terraform", ".venv", "__pycache__", "node_modules"}
 _PINNED = re.compile(r"[0-9a-f]{40}|v?\d+\.\d+\.\d+.*|refs/tags/.*")
 
 

@@ -22,7 +22,7 @@ _LACKS_DEPENDENCIES = "but missing in charts"
 
 
 @dataclass(frozen=True)
-class HelmRelease:
+class HelmSource:
     name: str
     namespace: str
     settings: Mapping[str, Any]

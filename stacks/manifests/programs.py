@@ -8,7 +8,7 @@ from pathlib import Path
 from bridge.toolchain import SHORT_LIVED_GO
 from stacks.manifests.errors import NotRendered, Unavailable
 
-TIMEOUT = 120
+TIMEOUT = 60
 
 
 def output_of(

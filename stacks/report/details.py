@@ -48,7 +48,7 @@ def of_differences(differences: Iterable[Difference]) -> Iterator[str]:
         start = f"{words.SYMBOLS[each.action]} {words.one_line(each.path)}:"
         if each.action != "update":
             yield f"{start} {words.value(each.after if each.action == 'create' else each.before)}"
-        elif lines := _between(each.before, each.after):
+        elif None not in (each.before, each.after) and (lines := _between(each.before, each.after)):
             yield from (start, *_indented(lines))
         else:
             yield f"{start} {words.value(each.before)} -> {words.value(each.after)}"
@@ -91,14 +91,14 @@ def _attribute(change: Change, each: Attribute) -> Iterator[str]:
 def _within(attribute: Attribute) -> list[str]:
     if statements := statement_changes(attribute):
         return [line for each in statements for line in _statement(each)]
-    return _between(attribute.before, attribute.after)
+    return [] if attribute.unknown else _between(attribute.before, attribute.after)
 
 
 def _between(before: Any, after: Any) -> list[str]:
-    if differences := inside(before, after):
+    if differences := inside("{}" if before is None else before, "{}" if after is None else after):
         return list(of_differences(differences))
-    if isinstance(before, str) and isinstance(after, str) and "\n" in before + after and after != UNKNOWN:
-        return list(map(words.one_line, changed_lines(before, after)))
+    if all(isinstance(each, str | None) for each in (before, after)) and "\n" in f"{before}{after}":
+        return [] if after == UNKNOWN else list(map(words.one_line, changed_lines(before or "", after or "")))
     return []
 
 

@@ -106,6 +106,8 @@ WIDEN = change("update", policy("s3:GetObject"), policy("s3:*"), address="aws_ia
         ('{"a": {"b": 1}, "c": 2}', '{"a": {"b": 2}}', ["it:", "    ~ a.b: 1 -> 2", "    - c: 2"]),
         ("a: 1\nb: [x]\n", "b: [w, x]\na: 1\n", ["it:", '    + b[0]: "w"']),
         ('{"a": "{\\"b\\": 1}"}', '{"a": "{\\"b\\": 2}"}', ["it:", "    ~ a:", "        ~ b: 1 -> 2"]),
+        (None, '{"a": {"b": 1}}', ["it:", '    + a: {"b": 1}']),
+        (None, "set -e\nrm a\n", ["it:", "    + set -e", "    + rm a"]),
         ("set -e\nrm a", "set -e\nrm b", ["it:", "      set -e", "    - rm a", "    + rm b"]),
     ],
 )
