@@ -47,6 +47,8 @@ class Chart:
     """One of our own charts, at `charts/<chart>` beside the chart-of-charts, not in `repo`."""
     project: str | None = None
     """Its Argo CD project, if not the cluster's."""
+    ignore_differences: Sequence[Mapping[str, Any]] = ()
+    """In Argo CD's form."""
 
 
 @dataclass(frozen=True)

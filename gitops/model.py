@@ -130,6 +130,8 @@ class App(Section):
     version: Text
     """The chart's version, or the Git revision of `path`."""
     values: dict[str, Any]
+    ignore_differences: list[dict[str, Any]] | None = None
+    """Parts of its objects that Argo CD neither compares nor syncs again."""
 
 
 class Delivery(Section):

@@ -40,6 +40,8 @@ class Release:
     slice: Sequence[str] = ()
     """Handoff paths that it wants as a ConfigMap in its own namespace."""
     keep_data: bool = True
+    ignore_differences: Sequence[Mapping[str, Any]] = ()
+    """In Argo CD's form."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +185,7 @@ class HandoffSpec:
                 "path": release.path,
                 "version": release.version,
                 "values": dict(release.values),
+                "ignoreDifferences": list(release.ignore_differences) or None,
             }
         )
 

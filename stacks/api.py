@@ -62,10 +62,11 @@ class Fleet:
         yes: bool = False,
         refresh: bool = False,
         wait: bool = False,
+        wait_healthy: bool = False,
         wait_timeout: float = DEFAULT_TIMEOUT,
     ) -> FleetResult:
         """Apply what `approvePlan`, the ids in `approve`, or `yes` allow. Any other plan is `pending`."""
-        consent, gates = Consent(yes, _several(approve)), Gates(wait, wait_timeout)
+        consent, gates = Consent(yes, _several(approve)), Gates(wait, wait_timeout, wait_healthy)
         return self._run(lambda session, chosen: up.up(session, chosen, consent, gates, refresh=refresh))
 
     def drift(self, *, cloud_only: bool = False) -> FleetResult:

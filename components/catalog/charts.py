@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
+from bridge.values import dotted, leaves
 from components.catalog.checks import addon_problems, refuse
-from components.catalog.definition import AddonDefinition
+from components.catalog.definition import AddonDefinition, Generated
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import Scope, fill, overlay
+from components.differences import for_argo_cd
 from components.parts import Addon, Chart
 
 if TYPE_CHECKING:
@@ -94,7 +96,13 @@ def _main_chart(addon: EnabledAddon, scope: Scope, cloud: CloudPart, sources: Ch
         values=settings.values if settings.replace_values else reduce(overlay, [*generated, settings.values]),
         wave=definition.wave if settings.wave is None else settings.wave,
         packaged=packaged,
+        ignore_differences=for_argo_cd([*_generated(addon), *settings.ignore_differences]),
     )
+
+
+def _generated(addon: EnabledAddon) -> list[Generated]:
+    given = {dotted(keys) for keys, _ in leaves(addon.settings.values)}
+    return [each for each in addon.definition.ignore_differences if each.unless not in given]
 
 
 def _companions(addon: EnabledAddon, scope: Scope, sources: ChartSources) -> list[Chart]:

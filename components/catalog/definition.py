@@ -10,6 +10,7 @@ from bridge.settings import Later, Settings
 from components.catalog.aws import AwsNeeds
 from components.catalog.azure import AzureNeeds
 from components.catalog.settings import Namespace, ReleaseName
+from components.differences import IgnoredDifference
 
 CloudName = Literal["aws", "azure", "aro", "aks"]
 """`azure` stands for both `aro` and `aks`."""
@@ -40,6 +41,13 @@ class ServiceAccount(Settings):
     """Where in its values the chart reads the account's `name` and `annotations`."""
     field: str | None = None
     """The handoff field for its name. The first account's is `serviceAccount`."""
+
+
+class Generated(IgnoredDifference):
+    """What a chart generates anew at each render."""
+
+    unless: str | None = None
+    """The dotted path of a Helm value with which the user gives it instead."""
 
 
 class Companion(Settings):
@@ -87,6 +95,7 @@ class AddonDefinition(Settings):
     values: dict[str, Any] = {}
     values_alongside: dict[str, dict[str, Any]] = {}
     """More values, for when the named addon is enabled too."""
+    ignore_differences: list[Generated] = []
     companions: list[Companion] = []
 
     options: dict[str, Option] = {}

@@ -6,6 +6,7 @@ from pydantic import ConfigDict
 
 from bridge.settings import Later, ModuleControls, matching
 from components.catalog.aws import Identity, QueueName, RoleSettings, Tags
+from components.differences import IgnoredDifference
 
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,%d}[a-z0-9])?"
 Namespace = Annotated[str, matching(_LABEL % 61, "a namespace: up to 63 lower-case letters, digits and -")]
@@ -39,6 +40,8 @@ class AddonSettings(ModuleControls):
     """Helm values. They beat the generated ones."""
     replace_values: bool = False
     """With true, `values` are all that the chart gets."""
+    ignore_differences: list[IgnoredDifference] = []
+    """Added to the addon's own. With Argo CD only."""
 
     identity: Identity | None = None
     """By default the cluster's."""

@@ -8,6 +8,7 @@ from typing import cast
 import pulumi
 
 from bridge.errors import Refused
+from components.differences import for_argo_cd
 from components.gitops.settings import AppSettings, GitOpsSettings
 from components.parts import Addon, Chart, Command
 from gitops import HandoffError, limits
@@ -60,6 +61,7 @@ def _of_addon(addon: Addon, gitops: GitOpsSettings) -> Iterator[Declared]:
             version=gitops.revision if chart.packaged else chart.version,
             values=chart.values,
             addon=addon.name,
+            ignore_differences=chart.ignore_differences,
             keep_data=gitops.keep_data,
         )
         # The addon's first wave is the controller, which must outlive what it made.
@@ -81,5 +83,6 @@ def _of_app(name: str, app: AppSettings, gitops: GitOpsSettings) -> Release:
         version=app.version or gitops.revision,
         values=app.values,
         slice=app.handoff,
+        ignore_differences=for_argo_cd(app.ignore_differences),
         keep_data=gitops.keep_data if app.keep_data is None else app.keep_data,
     )

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bridge.settings import Later, ModuleControls, Settings, is_pending
+from components.differences import IgnoredDifference
 from components.fields import Key, Labels, Name
 from gitops import limits
 from gitops.types import TypeName
@@ -168,6 +169,9 @@ class AppSettings(Settings):
     """Its Argo CD project, if not the cluster's."""
 
     values: dict[str, Any] = Field(default={})
+
+    ignore_differences: list[IgnoredDifference] = Field(default=[])
+    """What its chart generates anew at each render, or a controller changes. With Argo CD only."""
 
     handoff: list[str] = Field(default=[])
     """Handoff paths (`aws.region`, `custom`) for a ConfigMap `<app>-handoff` in the app's namespace."""

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 from gitops.errors import HandoffError
 from gitops.render.config_maps import release_key
 from gitops.spec import HandoffSpec, Manifest, Release, Repository
+from gitops.text import to_json
+from gitops.unknown import UNKNOWN, is_unknown
 
 _SOURCES = "source.toolkit.fluxcd.io/v1"
 _INTERVAL = "10m"
@@ -80,10 +83,17 @@ def _helm_release(handoff: HandoffSpec, release: Release) -> Manifest:
         "install": {"createNamespace": True, "strategy": {"name": "RetryOnFailure"}},
         "upgrade": {"crds": "CreateReplace", "strategy": {"name": "RetryOnFailure"}},
         "valuesFrom": [
-            {"kind": "ConfigMap", "name": handoff.config_map_name, "valuesKey": release_key(release)}
+            {"kind": "ConfigMap", "name": handoff.config_map_name, "valuesKey": release_key(release)},
+            # No such object exists. By its name, new values make a new generation, for a gate to wait for.
+            {"kind": "ConfigMap", "name": _digest_name(release), "optional": True},
         ],
     }
     if earlier := [each.wave for each in handoff.delivered if each.wave < release.wave]:
         previous = (each for each in handoff.delivered if each.wave == max(earlier))
         spec["dependsOn"] = [{"name": handoff.object_name(each.name)} for each in previous]
     return handoff.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, spec=spec)
+
+
+def _digest_name(release: Release) -> str:
+    text = to_json(release.values)
+    return UNKNOWN if is_unknown(text) else f"values-digest-{sha256(text.encode()).hexdigest()[:16]}"

@@ -107,6 +107,7 @@ def teardown(command: Command) -> Command:
 
 def waiting(command: Command) -> Command:
     wait = click.option("--wait", is_flag=True, help="Wait for the apps to sync.")
+    healthy = click.option("--wait-healthy", is_flag=True, help="Wait for the apps to sync and be healthy.")
     timeout = click.option(
         "--wait-timeout",
         type=click.FloatRange(min=0),
@@ -114,7 +115,7 @@ def waiting(command: Command) -> Command:
         metavar="SECONDS",
         help="How long to wait for a cluster's apps, with --wait or between waves.",
     )
-    return wait(timeout(command))
+    return wait(healthy(timeout(command)))
 
 
 def complete_cluster(context: click.Context, _: click.Parameter, typed: str) -> list[str]:

@@ -17,7 +17,12 @@ from stacks.fleet.up import reconcile
 @options.teardown
 @options.overrides
 def command(
-    chosen: options.Selection, approve: tuple[str, ...], wait: bool, wait_timeout: float, **run: Any
+    chosen: options.Selection,
+    approve: tuple[str, ...],
+    wait: bool,
+    wait_healthy: bool,
+    wait_timeout: float,
+    **run: Any,
 ) -> int:
     """One unattended pass, which never asks.
 
@@ -25,6 +30,8 @@ def command(
     drift. Otherwise it applies an approved plan, or reports the plan and exits with 2.
     """
     with session_for(chosen, **run) as session:
-        result = reconcile(session, chosen.clusters, Consent(plan_ids=approve), Gates(wait, wait_timeout))
+        result = reconcile(
+            session, chosen.clusters, Consent(plan_ids=approve), Gates(wait, wait_timeout, wait_healthy)
+        )
         result = with_removed(chosen, session, result)
     return finish(chosen, session, result)

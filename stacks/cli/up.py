@@ -29,13 +29,16 @@ def command(
     approve: tuple[str, ...],
     refresh: bool,
     wait: bool,
+    wait_healthy: bool,
     wait_timeout: float,
     **run: Any,
 ) -> int:
     """Plan, get approval, apply, and publish the handoff."""
     with session_for(chosen, **run) as session:
         consent = Consent(yes, approve, asker(session, "Apply this?"))
-        result = up(session, chosen.clusters, consent, Gates(wait, wait_timeout), refresh=refresh)
+        result = up(
+            session, chosen.clusters, consent, Gates(wait, wait_timeout, wait_healthy), refresh=refresh
+        )
         result = with_removed(chosen, session, result)
     status = finish(chosen, session, result, unseen=yes)
     changed = result.having("changed")

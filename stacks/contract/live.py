@@ -1,9 +1,9 @@
-"""Compare a cluster's live Applications or HelmReleases with its published handoff, and wait for a sync.
+"""Compare a cluster's live Applications or HelmReleases with its published handoff.
 
-`stacks status`, `up --wait` and the waves of a rollout use this.
+`stacks status` uses this, and so does `syncing`.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,8 +13,8 @@ import yaml
 from bridge.kube import argocd, durable, ownership
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.gate import Gate
+from bridge.kube.syncs import Sync
 from bridge.kube.target import ARGO, FLUX, HelmRelease, Looking
-from bridge.kube.waiting import Deadline
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Properties, Stored
 from components.gitops.location import HandoffLocation
@@ -98,25 +98,46 @@ class Published:
         reason = _flux_lag(live) if release.owner == "flux" else self._argo_lag(release, live, healthy)
         return reason and f"{argocd.describe(live)} {reason}"
 
+    def has_other_values(self, release: HelmRelease, application: Manifest) -> bool:
+        app, source = self.values["apps"][release.name], application["spec"]["source"]
+        return (
+            not same(application_values(application), app["values"])
+            or source["targetRevision"] != app["version"]
+        )
+
     def _argo_lag(self, release: HelmRelease, live: Manifest, healthy: bool) -> str | None:
-        app, source, status = self.values["apps"][release.name], live["spec"]["source"], live.get("status")
-        if not same(application_values(live), app["values"]) or source["targetRevision"] != app["version"]:
+        sync, status = Sync(live), live.get("status")
+        if self.has_other_values(release, live):
             return "has other values than the handoff"
-        # Its status may still describe the values that it had before.
-        if dig(status, "sync", "comparedTo", "source") != source or "operation" in live:
+        # An app whose last hook has failed is both synced and healthy.
+        if sync.failure and sync.is_current:
+            return f"failed to sync: {sync.failure}"
+        if sync.is_running or not sync.is_compared:
             return "is syncing"
-        if (sync := dig(status, "sync", "status")) != "Synced":
-            return f"is {sync}: {dig(status, 'operationState', 'message') or 'it has not been synced'}"
+        if (state := dig(status, "sync", "status")) != "Synced":
+            return f"is {state}: {dig(status, 'operationState', 'message') or 'it has not been synced'}"
         if healthy and (health := dig(status, "health", "status")) != "Healthy":
             return f"is {health}"
         return None
 
 
+def _readiness(release: Manifest) -> Mapping[str, Any]:
+    """Empty until Flux has seen this generation. A change of values makes a new one."""
+    conditions = (each for each in maps(dig(release, "status", "conditions")) if each["type"] == "Ready")
+    return next(
+        (e for e in conditions if e.get("observedGeneration") == release["metadata"]["generation"]), {}
+    )
+
+
 def _flux_lag(live: Manifest) -> str | None:
-    ready = next((each for each in maps(dig(live, "status", "conditions")) if each["type"] == "Ready"), {})
-    if ready.get("observedGeneration") != live["metadata"]["generation"]:
+    if not (ready := _readiness(live)):
         return "has not been reconciled"
     return None if ready["status"] == "True" else f"is not ready: {ready.get('message')}"
+
+
+def flux_failure(live: Manifest) -> str | None:
+    ready = _readiness(live)
+    return str(ready.get("message")) if ready.get("reason") in ("InstallFailed", "UpgradeFailed") else None
 
 
 def application_values(application: Manifest) -> Any:
@@ -143,36 +164,6 @@ def same(ours: Any, theirs: Any) -> bool:
         except (TypeError, ValueError):
             return False
     return bool(ours == theirs)
-
-
-def wait_for_apps(
-    published: Published,
-    *,
-    timeout: float,
-    healthy: bool = False,
-    progress: Callable[[str], None] = lambda text: None,
-    stopping: Callable[[], bool] = lambda: False,
-) -> None:
-    """Until every app has synced the published values, and is healthy if asked. Raises Blocked if late."""
-    if not published.where.connection or not published.deployed:
-        return
-    writing = published.gate.enter(published.where)
-    if published.where.route == "git":
-        argocd.refresh(writing.engine, published.root)
-
-    def lagging() -> Iterator[str]:
-        lags = [published.lag(each, published.deployer(each), healthy=healthy) for each in published.deployed]
-        yield from filter(None, lags)
-        if any(lags):
-            yield from root_errors(published)
-            # A sync may be waiting for us to keep a volume claim that it would prune.
-            published.keep_data()
-        if any(lags) and published.where.route == "configMap":
-            # After a generator has failed once, as it does while its pod starts, Argo CD waits 3 minutes.
-            argocd.refresh(writing.engine, published.root._replace(kind="ApplicationSet"))
-
-    what = "the apps to be synced and healthy" if healthy else "the apps to sync"
-    Deadline(timeout, progress, stopping).wait(what, lambda: list(lagging()))
 
 
 def root_errors(published: Published) -> Iterator[str]:

@@ -47,7 +47,7 @@ def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) ->
     if not _has_engine(session, checkpoint.outputs):
         return []
     try:
-        return list(published(session, cluster, checkpoint).remarks())
+        return _remarks(session, cluster, published(session, cluster, checkpoint))
     except BridgeError as error:
         return [f"could not look for Applications that the configuration no longer has: {error}"]
 
@@ -56,15 +56,33 @@ def looked_after(session: Session, cluster: ClusterConfig, outcome: Outcome) -> 
     """After an `up`, also one that changed nothing."""
     if not _has_engine(session, outcome.outputs):
         return outcome
+    from stacks.contract.syncing import restart_failed_syncs  # Slow to import.
+
     try:
         handoff = published(session, cluster, session.stack(cluster).checkpoint(), may_write=True)
         handoff.keep_data()
-        found = list(handoff.remarks())
+        restart_failed_syncs(handoff, partial(session.say, cluster.name))
+        found = _remarks(session, cluster, handoff)
     except BridgeError as error:
         found = [f"could not look after its apps: {error}"]
     for text in found:
         session.say(cluster.name, text, "warning")
     return replace(outcome, warnings=list(dict.fromkeys([*outcome.warnings, *found])))
+
+
+def _remarks(session: Session, cluster: ClusterConfig, handoff: "Published") -> list[str]:
+    found = list(handoff.remarks())
+    chart = session.checkout.locate(f"{cluster.gitops.path or '.'}/chart-of-charts")
+    unsettled = [name for name, each in handoff.values["apps"].items() if "ignoreDifferences" in each]
+    texts = session.checkout.read(chart).items() if chart and unsettled and handoff.where.has_root else ()
+    if texts and not any(
+        b"ignoreDifferences" in text for name, text in texts if name.startswith("templates")
+    ):
+        found.append(
+            f"the project's chart-of-charts does not pass ignoreDifferences on, so {', '.join(unsettled)} "
+            "will keep syncing. Run `stacks init --update-charts`, and commit."
+        )
+    return found
 
 
 def _has_engine(session: Session, outputs: Mapping[str, Any]) -> bool:

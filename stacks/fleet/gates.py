@@ -6,7 +6,7 @@
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from bridge.changes import SENSITIVE
@@ -31,6 +31,8 @@ class Gates:
     """Wait for every cluster's apps to sync, and not only where another wave follows."""
     timeout: float = DEFAULT_TIMEOUT
     """Seconds for one cluster's apps."""
+    healthy: bool = False
+    """Wait for every cluster's apps to be healthy too."""
 
     def passed(
         self, session: Session, cluster: ClusterConfig, outcome: Outcome, *, ends_wave: bool
@@ -40,8 +42,8 @@ class Gates:
         if outcome.status == "failed":
             return outcome
         try:
-            if self.wait or ends_wave:
-                self._wait_for_apps(session, cluster, healthy=ends_wave)
+            if self.wait or self.healthy or ends_wave:
+                self._wait_for_apps(session, cluster, healthy=self.healthy or ends_wave)
             gate = "healthChecks"
             if cluster.health_checks:
                 _wait_for_health(session, cluster, outcome.outputs)
@@ -50,7 +52,7 @@ class Gates:
         return outcome
 
     def _wait_for_apps(self, session: Session, cluster: ClusterConfig, *, healthy: bool) -> None:
-        from stacks.contract.live import wait_for_apps  # Slow to import.
+        from stacks.contract.syncing import wait_for_apps  # Slow to import.
 
         wait_for_apps(
             apps.published(session, cluster, session.stack(cluster).checkpoint(), may_write=True),
@@ -58,6 +60,7 @@ class Gates:
             healthy=healthy,
             progress=partial(session.say, cluster.name),
             stopping=lambda: session.stopping,
+            unpushed=cache(session.checkout.unpushed),
         )
 
 

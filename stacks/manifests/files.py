@@ -95,6 +95,17 @@ class Checkout:
                 return output_of(command, Unavailable, cwd=self.top).strip()
         return None
 
+    def unpushed(self, url: str, path: str, synced: str) -> str | None:
+        """What to say if a commit of this repository lacks what the checkout has committed under a path."""
+        is_ours = address_of(url) in map(address_of, self.remotes)
+        # A commit that is not here is newer than our last fetch, and so has all that this had.
+        known = self.commit(synced, "@{upstream}") if is_ours else None
+        with suppress(Unavailable):
+            differing = ["git", "--literal-pathspecs", "diff", "--name-only", f"{known}...HEAD", "--", path]
+            if known and output_of(differing, Unavailable, cwd=self.top):
+                return f"is at {synced[:12]}, which lacks this commit's changes to {path}. Push or merge them"
+        return None
+
     def copy_at(self, commit: str, scratch: Path) -> Path:
         """The repository's files at a commit. It uses an index of its own, so the repository is untouched."""
         tree, index = scratch / "tree", {"GIT_INDEX_FILE": str(scratch / "index")}
@@ -108,6 +119,12 @@ class Checkout:
 
     def within(self, copy: Path) -> "Checkout":
         return Checkout(copy / self.project_dir.relative_to(self.top))
+
+
+def address_of(url: str) -> str:
+    """Of a Git repository: the same for SSH and HTTPS."""
+    bare = re.sub(r"^(\w+://)?([^/@]*@)?", "", url.lower().rstrip("/")).removesuffix(".git")
+    return re.sub(r":(?!\d+/)", "/", bare, count=1)
 
 
 def dependencies_of(chart: Path) -> list[dict[str, Any]]:

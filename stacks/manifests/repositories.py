@@ -1,7 +1,6 @@
 """Find the files of an Application's Git source: in the checkout, in our package, or by fetching them."""
 
 import posixpath
-import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from gitops import CHART_OF_CHARTS, CHARTS
 from stacks.manifests.downloads import Downloads
 from stacks.manifests.errors import Broken
-from stacks.manifests.files import Checkout
+from stacks.manifests.files import Checkout, address_of
 
 NO_REPO = "unset"
 """For `gitops.repo`, which a cluster with no API may leave to whoever uses its values file."""
@@ -28,7 +27,7 @@ class GitOpsRepo:
         return posixpath.normpath(f"{self.path or '.'}/chart-of-charts")
 
     def is_at(self, url: object) -> bool:
-        return _address(str(url or "")) == _address(self.url)
+        return address_of(str(url or "")) == address_of(self.url)
 
     def packaged(self, path: str) -> Path | None:
         """Our copy of a chart that `stacks init` would have written there."""
@@ -37,12 +36,6 @@ class GitOpsRepo:
             return CHART_OF_CHARTS
         is_ours = start == posixpath.normpath(f"{self.path or '.'}/charts") and (CHARTS / name).is_dir()
         return CHARTS / name if is_ours else None
-
-
-def _address(url: str) -> str:
-    """The same for SSH and HTTPS."""
-    bare = re.sub(r"^(\w+://)?([^/@]*@)?", "", url.lower().rstrip("/")).removesuffix(".git")
-    return re.sub(r":(?!\d+/)", "/", bare, count=1)
 
 
 @dataclass(frozen=True)
@@ -73,7 +66,7 @@ class Repositories:
         return root, root / path
 
     def is_ours(self, url: object) -> bool:
-        return _address(str(url or "")) in map(_address, (self.own.url, *self.other_urls))
+        return address_of(str(url or "")) in map(address_of, (self.own.url, *self.other_urls))
 
     def is_followed(self, url: object, revision: str) -> bool:
         followed = self.any_branch or revision == self.own.revision

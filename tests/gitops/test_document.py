@@ -180,3 +180,8 @@ def test_declared_types_are_in_the_schema():
 def test_bad_settings(model, settings, message):
     with pytest.raises(ValidationError, match=message):
         model.model_validate(settings)
+
+
+def test_new_values_make_a_new_generation_of_a_helm_release():
+    specs = [render(plan(engine="flux", values={"size": each})).engine[-1]["spec"] for each in (1, 1, 2)]
+    assert specs[0] == specs[1] != specs[2]

@@ -11,6 +11,13 @@ values:
   awsAccountId: <<aws.accountId>>
   clusterName: <<aws.clusterName>>
   clusterVpcId: <<aws.vpcId>>
+# Its chart makes a new CA at each render.
+ignoreDifferences:
+  - {kind: Secret, name: webhook-cert, jsonPointers: [/data], unless: webhookTLS.caCert}
+  - group: admissionregistration.k8s.io
+    kind: MutatingWebhookConfiguration
+    jqPathExpressions: [".webhooks[]?.clientConfig.caBundle"]
+    unless: webhookTLS.caCert
 options:
   accessLogBucketArns:
     type: list

@@ -10,6 +10,17 @@ values:
   clusterName: <<aws.clusterName>>
   region: <<aws.region>>
   vpcId: <<aws.vpcId>>
+# Its chart makes a new CA at each render.
+ignoreDifferences:
+  - {kind: Secret, name: aws-load-balancer-tls, jsonPointers: [/data], unless: webhookTLS.caCert}
+  - group: admissionregistration.k8s.io
+    kind: MutatingWebhookConfiguration
+    jqPathExpressions: [".webhooks[]?.clientConfig.caBundle"]
+    unless: webhookTLS.caCert
+  - group: admissionregistration.k8s.io
+    kind: ValidatingWebhookConfiguration
+    jqPathExpressions: [".webhooks[]?.clientConfig.caBundle"]
+    unless: webhookTLS.caCert
 options:
   globalAccelerator:
     type: boolean

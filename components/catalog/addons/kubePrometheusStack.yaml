@@ -4,6 +4,13 @@ chart: kube-prometheus-stack
 version: 88.5.3
 namespace: kube-prometheus-stack
 wave: 1
+# Grafana's chart makes a new password at each render.
+ignoreDifferences:
+  - {kind: Secret, jsonPointers: [/data/admin-password], unless: grafana.adminPassword}
+  - group: apps
+    kind: Deployment
+    jsonPointers: [/spec/template/metadata/annotations/checksum~1secret]
+    unless: grafana.adminPassword
 aws:
   # EKS does not expose these, so their alerts would fire for ever.
   values:

@@ -34,6 +34,9 @@ spec:
     {{- range $key, $value := $.Values.gitops.destination }}
     {{ $key }}: {{ quote $value }}
     {{- end }}
+  {{- with $app.ignoreDifferences }}
+  ignoreDifferences: {{ toJson . }}
+  {{- end }}
   syncPolicy:
     automated:
       prune: true
@@ -42,6 +45,9 @@ spec:
       - CreateNamespace=true
       - ServerSideApply=true
       - SkipDryRunOnMissingResource=true
+      {{- if $app.ignoreDifferences }}
+      - RespectIgnoreDifferences=true
+      {{- end }}
     # An app may need a CRD or a webhook that an earlier wave is still starting.
     retry:
       limit: 20

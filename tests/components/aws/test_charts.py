@@ -1,15 +1,18 @@
 """Generated values, rendered by Helm: with our own charts, and with the projects' where they are at hand."""
 
 import json
+import os
 
 import pytest
 import yaml
 
+from bridge.toolchain import ARGOCD, require
 from bridge.values import leaves
 from components.catalog import builtin
 from gitops import CHARTS
 from stacks.sandbox import Sandbox
 from tests.components.aws.harness import assembled, every_addon, planned, render
+from tests.support.programs import run
 from tests.support.sandbox import Kube
 
 ROLE = "eks.amazonaws.com/role-arn"
@@ -62,6 +65,47 @@ def test_the_real_chart_reads_every_generated_value(real_charts, name):
             assert (
                 str(value) in rendered if isinstance(value, str) else keys in defaults or keys[-1] in rendered
             )
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_all_that_differs_between_two_renders_of_a_real_chart_is_ignored(real_charts, name, tmp_path):
+    """Argo CD's own normalizer says what its settings leave of each object."""
+    for chart in (each for each in assembled(planned(every_addon())[name]).charts if not each.packaged):
+        renders = zip(*(render(real_charts / chart.chart, chart) for _ in range(2)), strict=True)
+        for pair in (each for each in renders if each[0] != each[1]):
+            first, second = (without_the_ignored(each, chart.ignore_differences, tmp_path) for each in pair)
+            assert first == second
+            assert pair[0]["metadata"]["name"] in first
+
+
+def without_the_ignored(manifest, ignored, folder):
+    group, kind = manifest["apiVersion"].rpartition("/")[0], manifest["kind"]
+    (rule,) = (
+        each
+        for each in ignored
+        if (each.get("group", ""), each["kind"]) == (group, kind)
+        and each.get("name") in (None, manifest["metadata"]["name"])
+    )
+    key = f"resource.customizations.ignoreDifferences.{group}_{kind}".replace("._", ".")
+    settings = {"metadata": {"name": "argocd-cm", "namespace": "default"}, "data": {key: json.dumps(rule)}}
+    (folder / "settings.json").write_text(json.dumps(settings))
+    (folder / "object.json").write_text(json.dumps(manifest))
+    words = ["admin", "settings", "resource-overrides", "ignore-differences", "object.json"]
+    # It shows the object with and without them, by way of this program.
+    environ = {"HOME": str(folder), "KUBECTL_EXTERNAL_DIFF": "tail -qn+1", "PATH": os.environ["PATH"]}
+    shown = run(require(ARGOCD), *words, "--argocd-cm-path=settings.json", env=environ, cwd=folder)
+    return shown.rpartition("apiVersion: " + manifest["apiVersion"])[2]
+
+
+def test_what_a_user_gives_is_not_ignored():
+    own = {"kind": "Service", "jsonPointers": ["/spec/clusterIP"]}
+    settings = {"values": {"grafana": {"adminPassword": "a"}}, "ignoreDifferences": [own]}
+    default, given = (
+        assembled(planned({"kubePrometheusStack": each})["kubePrometheusStack"]).charts[0]
+        for each in (True, settings)
+    )
+    assert default.ignore_differences[0] == {"kind": "Secret", "jsonPointers": ["/data/admin-password"]}
+    assert given.ignore_differences == [own]
 
 
 @pytest.mark.parametrize("overrides", [{}, {"namespace": "elsewhere", "serviceAccount": "renamed"}])

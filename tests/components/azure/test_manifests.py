@@ -246,7 +246,8 @@ def test_the_handoff_feeds_the_issuer_the_registries_and_the_labels(rendered):
     entra, ldap = rendered["identityProviders"]["OAuth", "cluster"]["spec"]["identityProviders"]
     assert (entra["openID"]["issuer"], ldap) == (f"https://login.microsoftonline.com/{TENANT}/v2.0", LDAP)
     allowed = rendered["imagePolicy"]["Image", "cluster"]["spec"]["registrySources"]["allowedRegistries"]
-    assert {"ghcr.io", "quay.io", "arosvc.azurecr.io", "arosvc.eastus2.data.azurecr.io"} <= set(allowed)
+    assert {"ghcr.io", "quay.io"} <= set(allowed)
+    assert allowed[-2:] == ["arosvc.azurecr.io", "arosvc.eastus2.data.azurecr.io"]
     settings = rendered["openshiftMonitoring"]["ConfigMap", "cluster-monitoring-config"]["data"][
         "config.yaml"
     ]

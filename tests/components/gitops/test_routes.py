@@ -18,7 +18,7 @@ import pytest
 from bridge.kube.errors import Blocked
 from components.gitops import AppSettings
 from stacks.contract.chain import Chain
-from stacks.contract.live import wait_for_apps
+from stacks.contract.syncing import wait_for_apps
 from tests.support.deployment import ROLE, ROLE_ANNOTATION
 from tests.support.sandbox import push, wait_for
 

@@ -7,7 +7,7 @@ import pytest
 from bridge.errors import Refused
 from bridge.gate.record import Place, World
 from bridge.plugin.handler import Stored
-from stacks.contract.live import wait_for_apps
+from stacks.contract.syncing import wait_for_apps
 from tests.support.deployment import Deployment, actions
 from tests.support.sandbox import push, wait_for
 

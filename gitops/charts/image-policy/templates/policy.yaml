@@ -21,7 +21,12 @@ metadata:
 spec:
   registrySources:
     {{- if .Values.allowed }}
-    allowedRegistries: {{ concat $needed .Values.allowed | uniq | sortAlpha | toJson }}
+    {{- /* ARO's operator moves its own two to the end, and any other order would never be in sync. */}}
+    {{- $others := list }}
+    {{- range concat .Values.platform .Values.allowed | uniq | sortAlpha }}
+    {{- if not (has (lower .) $service) }}{{ $others = append $others . }}{{ end }}
+    {{- end }}
+    allowedRegistries: {{ concat $others $service | toJson }}
     {{- else if .Values.blocked }}
     blockedRegistries: {{ toJson .Values.blocked }}
     {{- else }} {}
