@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from bridge.changes import Attribute, Change
+from bridge.changes import SENSITIVE, Attribute, Change
 from bridge.iam.policy import Element, Statement, statements_in
 from bridge.iam.widening import grants_by_name, is_within
 
@@ -39,6 +39,9 @@ def widens(change: Change, attribute: Attribute) -> bool:
     if change.action == "delete":
         return False
     if attribute.unknown and statements_in(attribute.before) is not None:
+        return True
+    is_hidden = attribute.sensitive or (SENSITIVE in (attribute.before, attribute.after) and attribute.after)
+    if is_hidden and change.resource_type.startswith("aws_") and attribute.path.endswith("policy"):
         return True
     return grants_by_name(change, attribute) or any(each.widens for each in statement_changes(attribute))
 

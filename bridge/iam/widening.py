@@ -1,6 +1,7 @@
 """Tell whether a change may let anyone do more than before. Whatever is in doubt counts as wider."""
 
 from collections.abc import Iterator, Sequence
+from ipaddress import ip_network
 from itertools import product
 
 from bridge.changes import Attribute, Change
@@ -85,7 +86,16 @@ def _implies(ours: Condition, theirs: Condition) -> bool:
         exact = ours.operator == theirs.operator.replace("Like", "Equals") and "Not" not in ours.operator
         return exact and ours.key.lower() == theirs.key.lower() and _all_match(theirs.values, ours.values)
     narrow, wide = (theirs.values, ours.values) if "Not" in ours.operator else (ours.values, theirs.values)
+    if "IpAddress" in ours.operator:
+        return all(any(_is_subnet(each, other) for other in wide) for each in narrow)
     return _all_match(wide, narrow) if "Like" in ours.operator else narrow <= wide
+
+
+def _is_subnet(inner: str, outer: str) -> bool:
+    try:
+        return ip_network(inner, strict=False).subnet_of(ip_network(outer, strict=False))  # type: ignore[arg-type]
+    except (ValueError, TypeError):
+        return inner == outer
 
 
 def _all_match(patterns: frozenset[str], texts: frozenset[str]) -> bool:

@@ -82,7 +82,7 @@ class Api:
         return re.split("[-+]", str((self._request("GET", "/version") or {})["gitVersion"]).lstrip("v"))[0]
 
     def kinds(self) -> dict[tuple[str, str], bool]:
-        """By API version and kind, whether it is namespaced. Empty before Kubernetes 1.30."""
+        """For each kind that can be watched, whether it is namespaced. Empty before Kubernetes 1.30."""
         groups = [each for path in _DISCOVERY for each in (self._request("GET", path) or {}).get("items", ())]
         return {
             (
@@ -92,7 +92,7 @@ class Api:
             for group in groups
             for version in group.get("versions", ())
             for each in version.get("resources", ())
-            if each.get("responseKind")
+            if "watch" in each.get("verbs", ())
         }
 
     def get(self, ref: Ref) -> Manifest | None:

@@ -23,6 +23,7 @@ _STRICT = "missingkey=error"
 _PLAIN_READ = re.compile(r"(\.?)metadata\.(annotations|labels)\.(\S+)")
 _GO_READ = re.compile(r"\.metadata\.(?:annotations|labels)(?:\.|\s+\")([\w./-]+)")
 _TEMPLATE_IN_ERROR = re.compile(r"failed to (execute go|parse) template .*?: template: \w*:[\d:]+")
+_NIL = re.compile("<no value>|<nil>")
 _MOST_MISSES = 200
 
 Spec = Mapping[str, Any]
@@ -116,7 +117,7 @@ class _Generation:
             if read and self.found.view.has(*read):
                 stand_in = json.dumps(UNKNOWN)
                 spec = miss.replaced(spec, stand_in)
-            elif is_strict or not go_templates.has_fallback(spec, miss.key):
+            elif is_strict or not go_templates.has_fallback(spec, miss.key) or self._prints_nil(spec, miss):
                 if read:
                     self.found.missing(*read, self.found.line_of(miss.key))
                 else:
@@ -127,6 +128,16 @@ class _Generation:
             if not (self.found.view.has(source, key) or go_templates.has_fallback(spec, key)):
                 self.found.missing(source, key)
         return spec, unexplained
+
+    def _prints_nil(self, spec: Spec, miss: Miss) -> bool:
+        """A `default` in the same action may be another value's, or missing itself."""
+        with suppress(Refusal):
+            if count := len(_NIL.findall(json.dumps(self.engines.argocd.generate(spec)))):
+                return (
+                    len(_NIL.findall(json.dumps(self.engines.argocd.generate(miss.replaced(spec, '"x"')))))
+                    < count
+                )
+        return False
 
     def _leftover(self, leaf: Any) -> Any:
         """Without Go templates, Argo CD leaves what it has no parameter for as it is written."""

@@ -7,20 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from bridge.kube.api import Manifest
+from bridge.values import leaves, transform
 from components.platform import ServiceAccount
 from gitops.model import IDENTITY_ANNOTATIONS
 from gitops.unknown import UNKNOWN
-from stacks.contract import charts, discovery
+from stacks.contract import discovery
+from stacks.contract.charts import Chart
 from stacks.contract.engines import Engines
 from stacks.contract.findings import Review
 from stacks.manifests import objects
 from stacks.manifests.application import Renderer, namespace_of, sources_of
 from stacks.manifests.errors import Broken, NotRendered, Unavailable
+from stacks.manifests.helm import HelmSource
 from stacks.manifests.objects import dig
 
 _WRONG_SHAPE = re.compile(
     r"range can't iterate|wrong type for value|can't evaluate field|on type string|nil pointer"
 )
+_ONLY_TEXT = {"data", "stringData", "labels", "annotations", "env"}
 _MISTYPED = re.compile(r"schema.*(want|Invalid type|pattern)")
 
 
@@ -42,11 +46,16 @@ def review(
                 found.fault("wrong-type", f"{text} Put it in quotes, or set forceString: true.", key)
     known = len(found.faults)
     try:
-        found.folders |= {
-            renderer.locate(each)[1].resolve() for each in sources_of(application) if each.get("path")
+        local = {Chart(*renderer.locate(each)): each for each in sources_of(application) if each.get("path")}
+        found.folders |= {each.folder.resolve() for each in local}
+        charts = {
+            chart: renderer.helm(application, each) for chart, each in local.items() if each.get("helm")
         }
-        charts.note_missing_values(engines, found, renderer, application)
+        for chart, helm in charts.items():
+            chart.note_missing_values(found, helm, engines.project_dir)
         documents = renderer.render(application)
+        for chart, helm in charts.items():
+            _note_unquoted_texts(found, chart, helm)
         found.produced += discovery.among(documents)
         accounts = list(rendered_accounts(documents, namespace_of(application)))
     except Broken as error:
@@ -63,6 +72,22 @@ def review(
         with suppress(NotRendered):
             accounts = list(configured_accounts(_values(renderer, application), namespace_of(application)))
     found.accounts += [(each, addon) for each in accounts]
+
+
+def _note_unquoted_texts(found: Review, chart: Chart, helm: HelmSource) -> None:
+    """Where Kubernetes takes only text, as in a label or a variable, and the chart prints it bare."""
+    view, values = found.view, helm.values()
+    words = {view.handoff.flat[key].text: word for word, key in view.fragile.items()}
+    reworded = transform(values, lambda leaf: words.get(leaf, leaf) if isinstance(leaf, str) else leaf)
+    with suppress(NotRendered):  # The chart may compute with it.
+        renders = (helm.with_values(each).template(chart.root, chart.folder) for each in (values, reworded))
+        for key, text in view.retyped(*map(_texts_in, renders)) if reworded != values else ():
+            found.fault("wrong-type", f"{text} The chart {chart.folder.name} must quote it.", key)
+
+
+def _texts_in(rendered: str) -> dict[object, Any]:
+    found = leaves(list(objects.parse(objects.documents_in(rendered))))
+    return {keys: leaf for keys, leaf in found if _ONLY_TEXT.intersection(keys[-3:-1])}
 
 
 def may_be_from_an_unknown(error: str, given: object) -> bool:

@@ -13,9 +13,10 @@ from bridge.kube.api import Manifest
 from gitops.keys import key_name, readable
 from gitops.spec import HandoffSpec
 from gitops.text import to_yaml
-from stacks.contract import application_sets, applications, charts, discovery, flux, trust
+from stacks.contract import application_sets, applications, discovery, flux, trust
+from stacks.contract.charts import Chart
 from stacks.contract.discovery import KINDS, Found
-from stacks.contract.documents import Located, read_text, shown
+from stacks.contract.documents import Located, shown
 from stacks.contract.engines import Engines
 from stacks.contract.findings import Kind, Review
 from stacks.contract.generators import selector_labels
@@ -195,15 +196,13 @@ def _chart(engines: Engines, view: ConsumerView, chart: Path, found: Found) -> R
     }
     if path in named or path == view.handoff.in_repo("chart-of-charts"):
         return None
-    templates = "".join(read_text(each) for each in (chart / "templates").rglob("*") if each.is_file())
-    takes_values, makes_consumers = (
-        charts.seems_to_take_the_values_file(chart, view),
-        any(e in templates for e in KINDS),
-    )
+    read = Chart(root, chart)
+    takes_values = read.seems_to_take_the_values_file(view)
+    makes_consumers = any(group in text for text in read.texts.values() for group in KINDS)
     if takes_values or makes_consumers:
         helm = {"releaseName": "release", "values": to_yaml(view.handoff.values if takes_values else {})}
         applications.review(engines, review, {"spec": {"source": {"path": path, "helm": helm}}}, root=root)
-    if takes_values or not (makes_consumers or charts.mentions(chart)):
+    if takes_values or not (makes_consumers or read.paths_named):
         return review if takes_values else None
     review.faults, review.gaps = (
         [],

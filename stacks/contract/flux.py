@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from bridge.kube.api import Manifest
 from bridge.toolchain import FLUX, require
 from gitops.flat import addon_prefix
 from gitops.model import SECTIONS
+from gitops.paths import suggestion
 from gitops.text import to_yaml
 from gitops.unknown import UNKNOWN, is_unknown
 from stacks.contract import applications, discovery
@@ -27,7 +29,7 @@ from stacks.manifests.kustomize import reason_for
 from stacks.manifests.objects import dig, maps
 from stacks.manifests.programs import output_of
 
-_VARIABLE = re.compile(r"\$\{#?([A-Za-z_]\w*)(:?[-=+])?")
+_VARIABLE = re.compile(r"(?<!\$)(?:\$\$)*\$\{#?([A-Za-z_]\w*)(:?[-=+]|\})?")
 _MISSED = re.compile(r"missed-(\w+)-end", re.IGNORECASE)
 _ADVICE = "Flux retypes single values, even in quotes: take a whole values document instead."
 
@@ -36,51 +38,93 @@ def review_kustomization(
     engines: Engines, found: Review, manifest: Manifest, context: Sequence[Manifest]
 ) -> None:
     """One that does not read the handoff is built too, as what it makes may."""
-    view, spec = found.view, manifest.get("spec") or {}
-    sources = maps(dig(spec, "postBuild", "substituteFrom"))
-    found.is_consumer = any(_is_handoff(each, view) for each in sources)
+    spec = manifest.get("spec") or {}
+    found.is_consumer = bool(
+        _handoff_references(found, manifest, dig(spec, "postBuild", "substituteFrom"), context)
+    )
     try:
-        folder = _folder(engines, found.view, spec, context)
-        plain = _build(engines, manifest, folder, None)
-        given, unseen = _variables(view, spec, context)
-        used = _VARIABLE.findall(plain)
-        values = {name: given[name] for name, _ in used if name in given}
-        absent = {name for name, fallback in used if name not in given and not fallback}
-        marks = {name: UNKNOWN if view.has("key", name) else f"missed-{name}-end" for name in absent}
-        built = _build(engines, manifest, folder, values | marks) if used and "postBuild" in spec else plain
-        found.produced += discovery.among(objects.documents_in(built))
-        if not found.is_consumer:
-            return
-        missed = absent.intersection(_MISSED.findall(built))
-        ours = (
-            *SECTIONS,
-            *(addon_prefix(each, view.handoff.addon_names) for each in view.handoff.document["addons"]),
-        )
-        for name in sorted(missed):
-            if not unseen or name.startswith(ours):
-                found.missing("key", name, *_place(engines, folder, name, plain))
-        if unseen and (others := sorted(each for each in missed if not each.startswith(ours))):
-            found.gaps.append(f"{', '.join(others)} may come from {unseen[0]}, which is not among the files.")
-        if (twins := _variables(view.twin, spec, context)[0]) != given and any(
-            twins[e] != values[e] for e in values
-        ):
-            twin = _build(engines, manifest, folder, {name: twins[name] for name in values} | marks)
-            for key, text in view.retyped(_parsed(built), _parsed(twin)):
-                found.faults.append(
-                    Fault("wrong-type", f"{text} {_ADVICE}", key, *_place(engines, folder, key, plain))
-                )
-        found.accounts += [(e, None) for e in applications.rendered_accounts(objects.documents_in(built), "")]
+        if not found.faults:
+            _Kustomization(
+                engines, found, manifest, _folder(engines, found.view, spec, context), context
+            ).review()
     except NotRendered as error:
         if isinstance(error, Broken) and found.is_consumer and not is_unknown(str(error)):
             found.fault("render", f"Flux fails to build it: {error}")
         else:
             found.gaps.append(str(error))
+    found.is_consumer |= bool(found.faults)
+
+
+@dataclass
+class _Kustomization:
+    engines: Engines
+    found: Review
+    manifest: Manifest
+    folder: Path
+    context: Sequence[Manifest]
+
+    def review(self) -> None:
+        view, spec = self.found.view, self.manifest["spec"]
+        given, unseen = _variables(view, spec, self.context)
+        uses = _VARIABLE.findall(self._built(None)) if "postBuild" in spec else []
+        absent = {name for name, end in uses if name not in given and end in ("}", "")}
+        marks = {name: UNKNOWN if view.has("key", name) else f"missed-{name}-end" for name in absent}
+        variables = {name: given[name] for name, _ in uses if name in given} | marks
+        built = self._built(variables)
+        self.found.produced += discovery.among(objects.documents_in(built))
+        if not self.found.is_consumer:
+            return
+        # An operator, as in `${name:0:3}`, garbles the mark. Then it is read if the build changes without it.
+        garbled = {name for name, end in uses if name in absent and not end and marks[name] != UNKNOWN}
+        missed = {e for e in garbled if self._built(variables | {e: ""}) != built}
+        self._note_missing(missed | absent.intersection(_MISSED.findall(built)), unseen)
+        twins = _variables(view.twin, spec, self.context)[0]
+        if (twin := self._built({name: twins.get(name, each) for name, each in variables.items()})) != built:
+            for key, text in view.retyped(_parsed(built), _parsed(twin)):
+                self.found.faults.append(Fault("wrong-type", f"{text} {_ADVICE}", key, *self._place(key)))
+        self.found.accounts += [
+            (e, None) for e in applications.rendered_accounts(objects.documents_in(built), "")
+        ]
+
+    def _note_missing(self, names: set[str], unseen: Sequence[str]) -> None:
+        handoff = self.found.view.handoff
+        ours = (*SECTIONS, *(addon_prefix(each, handoff.addon_names) for each in handoff.document["addons"]))
+        doubtful = sorted(each for each in names if unseen and not each.startswith(ours))
+        for name in sorted(names.difference(doubtful)):
+            self.found.missing("key", name, *self._place(name))
+        if doubtful:
+            self.found.gaps.append(
+                f"{', '.join(doubtful)} may come from {unseen[0]}, which is not among the files."
+            )
+
+    def _built(self, variables: Mapping[str, str] | None) -> str:
+        return _build(self.engines, self.manifest, self.folder, variables)
+
+    def _place(self, variable: str) -> tuple[int | None, str | None]:
+        return _place(self.engines, self.folder, variable, self._built(None))
+
+
+def _handoff_references(
+    found: Review, manifest: Manifest, references: Any, context: Sequence[Manifest]
+) -> list[Mapping[str, Any]]:
+    """One that is meant for the handoff and cannot reach it is a fault."""
+    view, namespace = found.view, dig(manifest, "metadata", "namespace")
+    name, home = view.handoff.config_map_name, view.handoff.namespace
+    for each in maps(references):
+        given = str(each.get("name"))
+        if each.get("optional") or each.get("kind") != "ConfigMap" or _named(each, context):
+            continue
+        if _is_handoff(each, view) and namespace not in (None, home):
+            found.fault("missing-key", f"Flux looks for {name} in {namespace}, and it is in {home}.", name)
+        elif not given.endswith("-handoff") and (hint := suggestion(given, [name], cutoff=0.9)):
+            found.fault("missing-key", f"reads the ConfigMap {given}, which nothing writes.{hint}", given)
+    return [each for each in maps(references) if _is_handoff(each, view)]
 
 
 def review_release(engines: Engines, found: Review, manifest: Manifest, context: Sequence[Manifest]) -> None:
     view, spec = found.view, manifest.get("spec") or {}
-    references = [each for each in maps(spec.get("valuesFrom")) if _is_handoff(each, view)]
-    found.is_consumer = bool(references)
+    references = _handoff_references(found, manifest, spec.get("valuesFrom"), context)
+    found.is_consumer = bool(references or found.faults)
     usable = []
     for each in references:
         key = str(each.get("valuesKey", "values.yaml"))

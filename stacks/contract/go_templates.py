@@ -17,9 +17,8 @@ SOURCES: dict[str, Source] = {"annotations": "annotation", "labels": "label"}
 NOTHING = '(index (dict) "")'
 
 _NO_ENTRY = re.compile(r'executing "\w*" at <(.*?)>: map has no entry for key "([^"]*)"')
-_INDEX = re.compile(
-    r'\bindex\s+(\$?\.metadata\.(annotations|labels))\s+("[^"]*"|`[^`]*`|[$.][\w.]+|\([^()]*\))'
-)
+_KEY = r'("[^"]*"|`[^`]*`|[$.][\w.]+|\([^()]*\))'
+_BINDING = re.compile(r"(\$\w+)\s*:=\s*\$?\.metadata\.(annotations|labels)")
 _MISSED = re.compile(r"gitops-bridge-missed/(annotations|labels)/(\S*?)/end")
 _LENIENT = re.compile(
     r"^(else\s+)?(if|with|range)\b|\b(default|coalesce|or|ternary|dig|hasKey|empty)\s|\|\s*default"
@@ -83,9 +82,16 @@ def has_fallback(spec: Any, key: str) -> bool:
 def with_telling_index(spec: Any) -> Any:
     """`index` gives empty text for a missing key. Where no fallback follows, have it give a mark."""
 
+    maps = {rf"\$?\.metadata\.{each}": each for each in SOURCES}
+    maps |= {
+        re.escape(found[1]): found[2] for each in actions_in(spec) if (found := _BINDING.fullmatch(each))
+    }
+
     def edited(action: str) -> str:
-        telling = r'or (index \1 \3) (print "gitops-bridge-missed/\2/" \3 "/end")'
-        return action if _LENIENT.search(action) else _INDEX.sub(telling, action)
+        for name, section in () if _LENIENT.search(action) else maps.items():
+            telling = rf'or (index \1 \2) (print "gitops-bridge-missed/{section}/" \2 "/end")'
+            action = re.sub(rf"\bindex\s+({name})\s+{_KEY}", telling, action)
+        return action
 
     return _in_actions(spec, edited)
 

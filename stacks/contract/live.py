@@ -87,6 +87,8 @@ class Published:
                         f"the {live['kind']} {name} is this cluster's, but the configuration no longer has "
                         "it, and it still deploys. Add it again, or delete it."
                     )
+                elif any(e["type"] == "ComparisonError" for e in maps(dig(live, "status", "conditions"))):
+                    yield f"Argo CD cannot render {name}, and leaves it as it is. `stacks status` says why."
                 elif kept := durable.left_behind(live):
                     yield f"{name} no longer has {', '.join(map(str, kept))}. Delete what you do not need."
 

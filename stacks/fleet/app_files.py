@@ -8,9 +8,10 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stacks.config import ClusterConfig
 from stacks.fleet import records
@@ -19,18 +20,24 @@ from stacks.manifests.files import Snapshot
 from stacks.manifests.project import files_of, is_served, repo_of
 from stacks.manifests.repositories import GitOpsRepo
 
+_ABOUT = ".git/about.json"
+"""No repository has a file there."""
+
 
 class Version(NamedTuple):
     repo: GitOpsRepo
     files: Snapshot
+    last_sound: Mapping[str, Any] = {}
+    """For each app that did not render, its entry in the values when it last did, or None."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class AppFiles:
     """Read once for a cluster's `up`, so that what it records is what it planned."""
 
     session: Session
     cluster: ClusterConfig
+    _to_record: Version | None = None
 
     @cached_property
     def now(self) -> Version:
@@ -53,14 +60,26 @@ class AppFiles:
 
     @property
     def are_edited(self) -> bool:
-        return self.applied is not None and self.applied.files.digests != self.now.files.digests
+        """Or whether an app is still to be repaired."""
+        was = self.applied
+        return was is not None and (was.files.digests != self.now.files.digests or bool(was.last_sound))
+
+    def note_broken(self, paths: Mapping[str, Collection[str]], entries: Mapping[str, Any]) -> None:
+        """Argo CD leaves such apps' objects alone, so they stay compared with these entries and files."""
+        stale = self.now.files.under(path for each in paths.values() for path in each)
+        earlier = (self.applied or self.now).files
+        kept = {
+            name: earlier.files[name] for name in earlier.under(p for each in paths.values() for p in each)
+        }
+        files = {name: each for name, each in self.now.files.files.items() if name not in stale} | kept
+        self._to_record = Version(self.now.repo, Snapshot(files), {app: entries.get(app) for app in paths})
 
     def record(self) -> None:
-        was, now = self._recorded, self.now
-        if (was.repo, was.files.digests) == (now.repo, now.files.digests) if was else not now.files.files:
+        was, now = self._recorded, self._to_record or self.now
+        if now == (was or Version(now.repo, Snapshot())):
             return
         with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.comment = json.dumps(asdict(now.repo)).encode()
+            archive.writestr(_ABOUT, json.dumps({"repo": asdict(now.repo), "lastSound": now.last_sound}))
             for name, content in now.files.files.items():
                 archive.writestr(name, content)
         records.write_beside_the_states(self.session.stack(self.cluster), self._key, buffer.getvalue())
@@ -75,9 +94,15 @@ class AppFiles:
             with zipfile.ZipFile(
                 io.BytesIO(self.session.stack(self.cluster).blobs.read(self._key) or b"")
             ) as archive:
-                files = Snapshot({name: archive.read(name) for name in archive.namelist()})
-                return Version(GitOpsRepo(**json.loads(archive.comment)), files)
-        except (zipfile.BadZipFile, zlib.error, ValueError):  # Absent or damaged, and a plan says so.
+                files = {name: archive.read(name) for name in archive.namelist()}
+            about = json.loads(files.pop(_ABOUT))
+            return Version(GitOpsRepo(**about["repo"]), Snapshot(files), about["lastSound"])
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            KeyError,
+            ValueError,
+        ):  # Absent or damaged, and a plan says so.
             return None
 
     @property

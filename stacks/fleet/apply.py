@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bridge import entra
 from bridge.changes import Approval
+from bridge.errors import Refused
 from bridge.plugin.call import STOPPED
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import records, renames, repository
@@ -14,21 +15,22 @@ from stacks.fleet.operation import Operation
 from stacks.fleet.preview import plan
 from stacks.fleet.results import HANDOFF, Outcome
 from stacks.fleet.skip_cache import SkipCache
+from stacks.manifests.changes import ManifestChanges
 
 
 def apply(
     files: AppFiles,
     upstream: Mapping[str, Outcome],
-    approval: Approval | None,
+    shown: Outcome | None,
     *,
     refresh: bool,
     rendered: bool = False,
 ) -> Outcome:
-    """Apply the cluster whose files these are. With no `approval`, any change may be made.
+    """Apply the cluster whose files these are. If no plan was `shown`, any change may be made.
 
     With `rendered` the outcome has the apps' objects. Without, it has them only if their files were edited.
     """
-    session, cluster = files.session, files.cluster
+    session, cluster, approval = files.session, files.cluster, _approval_of(shown)
     session.lock_in_checkout(cluster)
     repository.refuse_another_repository(session, cluster)
     cache, operation = SkipCache(session, cluster, upstream), Operation(session, cluster)
@@ -42,8 +44,8 @@ def apply(
     else:
         operation.refuse_the_wrong_state()
         before, is_skipped = operation.stack.checkpoint(), False
-        if cluster.policies:
-            outcome = _under_policies(operation, files, upstream, approval, refresh)
+        if cluster.policies or (shown and shown.manifests and shown.manifests.provisional):
+            outcome = _in_rounds(operation, files, upstream, shown, refresh)
         else:
             outcome = _update(operation, upstream, approval, refresh, before)
     if outcome.status == "failed":
@@ -57,17 +59,22 @@ def apply(
     return replace(outcome, applied=outcome.status == "changed")
 
 
-def _under_policies(
+def _approval_of(shown: Outcome | None) -> Approval | None:
+    return None if shown is None else shown.plan.approval() if shown.plan else Approval()
+
+
+def _in_rounds(
     operation: Operation,
     files: AppFiles,
     upstream: Mapping[str, Outcome],
-    approval: Approval | None,
+    shown: Outcome | None,
     refresh: bool,
 ) -> Outcome:
-    """Plan and apply in rounds, so that nothing is applied that the policies have not seen.
+    """Plan and apply in rounds, so that nothing is applied that the policies or the approver have not seen.
 
     A deferred module, or a handoff with unknowns, is held back until a later round can plan it.
     """
+    approval = _approval_of(shown)
     waited: set[str] | None = None
     warnings: dict[str, None] = {}
     while True:
@@ -75,11 +82,19 @@ def _under_policies(
         warnings |= dict.fromkeys(planned.warnings)
         if planned.status == "failed" or planned.plan is None:
             return replace(planned, outputs={})
+        if shown and (unseen := _unseen_objects(shown, planned)):
+            raise Refused(
+                f"now that the apps' values are known, they would {', '.join(unseen)}. "
+                "The approved plan did not show that, so nothing was published. "
+                "Run again to see and approve the new plan."
+            )
         seen = planned.plan.approval().changes
         waiting = set(planned.deferred) | {
             each.module
             for each in seen
-            if each.module == each.address == HANDOFF and any(one.unknown for one in each.attributes)
+            if each.module == HANDOFF
+            and each.address.startswith((HANDOFF, "app."))
+            and any(one.unknown for one in each.attributes)
         }
         if waited is not None and not waiting < waited:
             waiting = set()  # Another round would show no more.
@@ -94,6 +109,18 @@ def _under_policies(
         if not stopped_at or not stopped_at <= waiting or operation.session.stopping:
             return replace(outcome, warnings=list(warnings | dict.fromkeys(outcome.warnings)))
         waited, refresh = waiting, False
+
+
+def _unseen_objects(shown: Outcome, planned: Outcome) -> list[str]:
+    """The losses and widenings among them. An app that could not be rendered may add, and lose nothing."""
+    approved, found = shown.manifests or ManifestChanges(), planned.manifests or ManifestChanges()
+    seen = {(each.address, each.action) for each in approved.objects if each.is_loss or each.widens}
+    return [
+        f"{each.action} {each.identity}"
+        for each in found.objects
+        if (each.is_loss or (each.widens and each.app not in approved.not_rendered))
+        and (each.address, each.action) not in seen
+    ]
 
 
 def _update(

@@ -10,6 +10,7 @@ import yaml
 
 from bridge.changes import Change
 from bridge.errors import BridgeError
+from gitops import CHART_OF_CHARTS
 from gitops.model import Document
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
@@ -18,6 +19,7 @@ from stacks.fleet.app_files import AppFiles, Version
 from stacks.fleet.results import HANDOFF, Outcome
 from stacks.fleet.session import Session
 from stacks.manifests.changes import ManifestChanges
+from stacks.manifests.files import Snapshot
 
 if TYPE_CHECKING:
     from stacks.manifests.application import Renderer
@@ -31,7 +33,7 @@ def with_manifests(files: AppFiles, outcome: Outcome, applied: Checkpoint) -> Ou
     if outcome.status == "failed" or outcome.plan is None:
         return outcome
     found = _changes(files, applied, outcome.outputs)
-    if not (found.objects or found.not_rendered):
+    if not (found.objects or found.not_rendered or found.provisional):
         return outcome
     # The cluster itself has told of some, and knows better which of them stay.
     listed = {each.address: each.action for each in outcome.plan.changes if each.is_loss}
@@ -71,10 +73,12 @@ def _deployed(outputs: Mapping[str, Any]) -> Document:
 
 def _render_alike(before: Document, after: Document, version: Version) -> bool:
     """A team's own chart-of-charts may read any of the values, and ours reads only these."""
-    return not version.files.under([version.repo.chart_of_charts]) and (
-        before["apps"],
-        _kubernetes(before),
-    ) == (after["apps"], _kubernetes(after))
+    template = f"{version.repo.chart_of_charts}/templates"
+    ours = Snapshot(
+        {f"{template}/{e.name}": e.read_bytes() for e in (CHART_OF_CHARTS / "templates").iterdir()}
+    )
+    is_ours = version.files.under([template]) in ({}, ours.digests)
+    return is_ours and before["apps"] == after["apps"] and _kubernetes(before) == _kubernetes(after)
 
 
 def _kubernetes(values: Document) -> str | None:
@@ -92,12 +96,16 @@ def _rendered(files: AppFiles, applied: Checkpoint, planned: Mapping[str, Any]) 
 
     def side(outputs: Mapping[str, Any], version: Version) -> Side:
         values, where = _deployed(outputs), HandoffLocation.parse(outputs["gitops"])
+        entries = {**values["apps"], **version.last_sound}
+        values["apps"] = {name: each for name, each in entries.items() if each}
+        values["gitops"]["enabled"] = sorted(values["apps"])
         engine = renderer(session, cluster, version, live.at(_kubernetes(values)))
-        releases = {each.name: each for each in where.releases}
+        releases = {each.name: each for each in where.releases if entries.get(each.name, True)}
         return Side(Apps(values, engine, by_flux=where.engine == "flux"), version.files, releases)
 
     before = side(applied.outputs, files.applied or files.now) if applied.outputs.get("values") else None
     found = between(before, side(planned, files.now))
+    files.note_broken(found.broken, before.apps.values["apps"] if before else {})
     if before is None or files.applied:
         return found
     unseen = (

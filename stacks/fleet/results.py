@@ -105,9 +105,10 @@ class Outcome:
         return [each for each in self.changes if each.is_loss]
 
     @property
-    def widenings(self) -> list[Change]:
-        """What may let anyone do more than before."""
-        return [each for each in self.changes if is_widening(each)]
+    def widenings(self) -> int:
+        """How many changes, in the cloud and in the apps, may let anyone do more than before."""
+        objects = self.manifests.objects if self.manifests else ()
+        return sum(map(is_widening, self.changes)) + sum(each.widens for each in objects)
 
     @property
     def deferred(self) -> dict[str, str]:

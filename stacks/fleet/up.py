@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bridge.changes import Approval
 from bridge.errors import BridgeError
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
@@ -112,7 +111,7 @@ class _Rollout:
         if shown is None:
             outcome = apply(files, upstream, None, refresh=refresh, rendered=self.consent.yes)
         elif shown.plan:
-            outcome = apply(files, upstream, shown.plan.approval(), refresh=refresh)
+            outcome = apply(files, upstream, shown, refresh=refresh)
             has_edits = shown.manifests is not None and bool(shown.manifests.edits)
             if outcome.applied or (has_edits and outcome.status == "unchanged"):
                 records.spend(self.session, cluster, shown.plan_id)
@@ -120,7 +119,7 @@ class _Rollout:
                     outcome, status="changed", applied=True, plan=shown.plan, manifests=shown.manifests
                 )
         else:
-            outcome = apply(files, upstream, Approval(), refresh=False)
+            outcome = apply(files, upstream, shown, refresh=False)
             outcome = replace(outcome, drift=shown.drift)
         if outcome.status != "unchanged":
             return outcome

@@ -8,6 +8,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import yaml
+
+from bridge.documents import GoLoader
 from bridge.kube.api import Manifest
 from gitops.unknown import is_unknown
 from stacks.manifests import kustomize
@@ -20,6 +23,7 @@ from stacks.manifests.repositories import Repositories
 from stacks.manifests.unknowns import unknown_values, with_unknown_lists
 
 Source = Mapping[str, Any]
+_TYPES = ("helm", "kustomize", "directory")
 
 
 def sources_of(application: Manifest) -> list[Source]:
@@ -107,10 +111,9 @@ class Renderer:
         if not (source.get("chart") or source.get("path")):
             return ""  # It is there for its `ref`.
         root, folder = self.locate(source)
+        source = _overridden(source, folder, str(dig(application, "metadata", "name")))
         # In Argo CD's order: the source's own word, and then the folder's files.
-        told = next(
-            (each for each in ("helm", "kustomize", "directory") if source.get(each) is not None), None
-        )
+        told = next((each for each in _TYPES if source.get(each) is not None), None)
         if told == "helm" or (not told and (folder / "Chart.yaml").is_file()):
             if not (folder / "Chart.yaml").is_file():
                 raise Broken(f"there is no chart at {source.get('path')}.")
@@ -130,6 +133,28 @@ def _referred_to(application: Manifest, name: str) -> tuple[Source, str]:
         if source.get("ref") == reference:
             return source, path
     raise Broken(f"no source has `ref: {reference}`, which {name} needs.")
+
+
+def _overridden(source: Source, folder: Path, application: str) -> Source:
+    """Argo CD lays these two files of the folder over the source, as merge patches."""
+
+    def merged(base: Any, patch: Any) -> Any:
+        if not isinstance(patch, dict):
+            return patch
+        return {
+            **(base if isinstance(base, dict) else {}),
+            **{key: merged(dig(base, key), each) for key, each in patch.items()},
+        }
+
+    for file in filter(
+        Path.is_file, (folder / f".argocd-source{each}.yaml" for each in ("", f"-{application}"))
+    ):
+        try:
+            patch = yaml.load(file.read_bytes(), GoLoader) or {}
+            source = merged(dict(source), {key: patch[key] for key in _TYPES if key in patch})
+        except (yaml.YAMLError, TypeError):
+            raise Broken(f"{file.name} is not a map in YAML.") from None
+    return source
 
 
 def _plain_manifests(folder: Path, settings: Mapping[str, Any]) -> Iterator[str]:

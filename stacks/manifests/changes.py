@@ -1,29 +1,28 @@
 """What GitOps will do to a cluster's objects, as a plan holds it. It has no Secret's data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bridge.changes import Action, Change
 from bridge.documents import Difference
-
-if TYPE_CHECKING:
-    from stacks.manifests.objects import Identity
+from stacks.manifests.objects import Identity
+from stacks.manifests.rbac import Access
 
 GIT = "git"
 """The module under which a plan has the edits to an app's files."""
-_RBAC = "rbac.authorization.k8s.io"
 
 
 @dataclass(frozen=True)
 class ObjectChange:
     app: str
-    identity: "Identity"
+    identity: Identity
     action: Action
     """`forget` is for an object that the app no longer has, and that is kept."""
     differences: Sequence[Difference] = ()
     manifest: Mapping[str, Any] | None = None
     """Of an object that is created."""
+    access: Access = field(default_factory=Access)
 
     @property
     def address(self) -> str:
@@ -35,16 +34,7 @@ class ObjectChange:
 
     @property
     def widens(self) -> bool:
-        """Whether it binds a role, or adds to a role or a binding."""
-        if self.identity.group != _RBAC:
-            return False
-        if self.action == "create":
-            return self.identity.kind.endswith("Binding")
-        return any(
-            not each.path.startswith(("metadata", "apiVersion"))
-            and (each.action != "delete" or each.path.endswith(".resourceNames"))
-            for each in self.differences
-        )
+        return self.access.widens
 
     def as_json(self) -> dict[str, Any]:
         kind, namespace, name, _ = self.identity
@@ -54,6 +44,8 @@ class ObjectChange:
         more = {
             "diff": [each.as_json() for each in self.differences],
             "manifest": self.manifest,
+            "granted": list(self.access.granted),
+            "revoked": list(self.access.revoked),
             "widens": self.widens,
         }
         return self.as_json() | {name: value for name, value in more.items() if value}
@@ -66,10 +58,15 @@ class ManifestChanges:
     """By app, the reason."""
     edits: Sequence[Change] = ()
     """One for each app whose files have changed since the last `up`, unless it renders as it did."""
+    broken: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The apps that the engine refuses, which stay as they are, each with the paths that it reads."""
+    provisional: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By app, the values that are not known yet."""
 
     def as_json(self) -> dict[str, Any]:
         return {
             "manifests": [each.as_json() for each in self.objects],
             **({"manifestDiffs": [each.in_full() for each in self.objects]} if self.objects else {}),
+            **({"provisional": self.provisional} if self.provisional else {}),
             "notRendered": [{"app": app, "reason": reason} for app, reason in self.not_rendered.items()],
         }

@@ -9,7 +9,7 @@ from bridge.documents import Difference, differences
 from bridge.kube.api import Manifest
 from bridge.kube.durable import is_durable
 from gitops.unknown import UNKNOWN
-from stacks.manifests import objects
+from stacks.manifests import objects, rbac
 from stacks.manifests.application import Renderer, namespace_of
 from stacks.manifests.changes import ObjectChange
 from stacks.manifests.errors import Broken, NotRendered, Unavailable
@@ -117,12 +117,16 @@ def changes(
     for identity in sorted(old | new, key=str):
         was, now = old.get(identity), new.get(identity)
         if was is None and now is not None:
-            found.append(ObjectChange(name, identity, "create", manifest=objects.without_secrets(now)))
+            found.append(
+                ObjectChange(
+                    name, identity, "create", (), objects.without_secrets(now), rbac.between(None, now)
+                )
+            )
         elif now is None and was is not None and not objects.hooks_of(was):  # No sync prunes a hook.
             action = _fate(identity, was, app_goes=after is None, keeps_data=keeps_data, by_helm=by_helm)
             found.append(ObjectChange(name, identity, action))
         elif was and now and (changed := tuple(_differences(was, now))):
-            found.append(ObjectChange(name, identity, "update", changed))
+            found.append(ObjectChange(name, identity, "update", changed, access=rbac.between(was, now)))
     return found
 
 
@@ -145,7 +149,8 @@ def _both(before: App | None, after: App | None) -> tuple[Objects, Objects]:
     if again == new and (pair := settled([old], [new]))[0].keys() <= pair[1].keys():
         return pair
     pair = settled([old, _earlier(before)], [new, again])
-    if str(pair[0]).count(GENERATED) == str(pair[1]).count(GENERATED):
+    old_objects, new_objects = ({str(key): each for key, each in side.items()} for side in pair)
+    if GENERATED not in str(list(differences(old_objects, new_objects))):
         return pair
     time.sleep(1)  # A chart may print the time, and only one side's renders were in different seconds.
     return settled([old, _earlier(before)], [new, after.documents()])
@@ -162,7 +167,9 @@ def _earlier(before: App) -> list[str]:
 
 def _differences(was: Manifest, now: Manifest) -> Iterator[Difference]:
     for each in differences(was, now):
-        if objects.is_secret_data(now, each.path):
+        if objects.is_secret_data(now, each.path) or (
+            objects.is_secret(now) and objects.LAST_APPLIED in str(each)
+        ):
             each = replace(each, before=objects.hidden(each.before), after=objects.hidden(each.after))
         yield each
 

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ from stacks.manifests.objects import dig, maps
 from stacks.manifests.programs import output_of
 
 _LACKS_DEPENDENCIES = "but missing in charts"
+_GIVES_VALUES = ("values", "valueFiles", "parameters", "fileParameters")
+_QUOTES_THE_OUTPUT = re.compile(r"(YAML parse error on \S+:)(?:.*?(line \d+: [a-z -]+))?.*")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class HelmSource:
             if _LACKS_DEPENDENCIES not in str(error):
                 raise
         return self._template(self.downloads.once(chart, lambda: self._with_dependencies(root, chart)))
+
+    def with_values(self, values: Any) -> "HelmSource":
+        """In place of all that the settings give. The chart's schema is not asked about them."""
+        kept = {key: each for key, each in self.settings.items() if key not in _GIVES_VALUES}
+        return replace(self, settings={**kept, "valuesObject": values}, may_be_mistyped=True)
 
     def values(self) -> Any:
         """All that the settings give a chart, merged and typed by Helm."""
@@ -78,7 +85,10 @@ class HelmSource:
             *["--skip-schema-validation"]
             * bool(settings.get("skipSchemaValidation") or has_unknown or self.may_be_mistyped),
         ]
-        return output_of([require(HELM), "template", chart, *flags], Broken, given=inline)
+        try:
+            return output_of([require(HELM), "template", chart, *flags], Broken, given=inline)
+        except Broken as error:
+            raise Broken(_QUOTES_THE_OUTPUT.sub(_without_the_quote, str(error))) from None
 
     def _values_files(self) -> Iterator[Path]:
         for name in map(str, self.settings.get("valueFiles") or ()):
@@ -106,6 +116,11 @@ class HelmSource:
             )
         self.downloads.build_dependencies(copy / path, dependencies_of(chart))
         return copy / path
+
+
+def _without_the_quote(error: re.Match[str]) -> str:
+    """Helm's parser repeats the text that it stopped at, which may be a Secret's."""
+    return f"{error[1]} {error[2] or 'a value may need quotes'}"
 
 
 def _as_csv(file: Path) -> str:

@@ -10,8 +10,8 @@ import yaml
 
 from bridge.changes import SENSITIVE
 from bridge.documents import GoLoader
-from bridge.kube.api import Manifest
 from bridge.values import transform
+from gitops.spec import Manifest
 from stacks.manifests.errors import Broken
 
 _SEPARATOR = re.compile(r"^---(?:[ \t].*)?$\n?", re.MULTILINE)
@@ -20,6 +20,8 @@ _SYNC_HOOKS = {
     *("PreSync", "Sync", "PostSync"),
 }
 _SECRET_DATA = ("data", "stringData")
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+"""An annotation with a copy of the whole object."""
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -103,6 +105,9 @@ def decoded(manifest: Manifest) -> Manifest:
 def without_secrets(manifest: Manifest) -> Manifest:
     if not is_secret(manifest):
         return manifest
+    if LAST_APPLIED in (annotations := annotations_of(manifest)):
+        metadata = {**manifest["metadata"], "annotations": {**annotations, LAST_APPLIED: SENSITIVE}}
+        manifest = manifest | {"metadata": metadata}
     return manifest | {key: hidden(manifest[key]) for key in _SECRET_DATA if manifest.get(key)}
 
 

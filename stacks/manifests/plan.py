@@ -12,8 +12,9 @@ from stacks.manifests import diff
 from stacks.manifests.apps import ROOT, Apps
 from stacks.manifests.changes import GIT, ManifestChanges, ObjectChange
 from stacks.manifests.diff import App
-from stacks.manifests.errors import NotRendered, Unavailable
+from stacks.manifests.errors import Broken, NotRendered, Unavailable
 from stacks.manifests.files import Snapshot
+from stacks.manifests.unknowns import unknown_values
 
 # One more than the cores, since some wait for a download. All the clusters of a run share them.
 RENDERERS = ThreadPoolExecutor((os.cpu_count() or 1) + 1)
@@ -37,13 +38,20 @@ def between(before: Side | None, after: Side) -> ManifestChanges:
     except NotRendered as error:
         unseen = dict.fromkeys(after.apps.values["apps"], f"the {ROOT} does not render.")
         edits = _edits(ROOT, before.files.digests, after.files.digests) if before else []
-        return ManifestChanges(not_rendered={ROOT: str(error), **unseen}, edits=edits)
+        broken = (
+            {ROOT: [after.apps.renderer.repositories.own.chart_of_charts]}
+            if isinstance(error, Broken)
+            else {}
+        )
+        return ManifestChanges(not_rendered={ROOT: str(error), **unseen}, edits=edits, broken=broken)
     results = RENDERERS.map(lambda name: _of_app(name, before, after), sorted(old | new))
     found = [*_of_root(before, after), *results]
     return ManifestChanges(
         [one for each in found for one in each.objects],
         {app: reason for each in found for app, reason in each.not_rendered.items()},
         [one for each in found for one in each.edits],
+        {app: paths for each in found for app, paths in each.broken.items()},
+        {app: values for each in found for app, values in each.provisional.items()},
     )
 
 
@@ -66,6 +74,7 @@ def _of_app(name: str, before: Side | None, after: Side) -> ManifestChanges:
     if old is None and was and not was.by_engine and before and name not in before.apps.values["apps"]:
         return ManifestChanges(not_rendered={name: "it takes over objects that were not ours to render."})
     edits: list[Change] = []
+    provisional = {name: unknown} if old and new and (unknown := unknown_values(new.application)) else {}
     try:
         if before and old and new:
             edits = _edits(name, before.files_of(old), after.files_of(new))
@@ -76,8 +85,15 @@ def _of_app(name: str, before: Side | None, after: Side) -> ManifestChanges:
         keeps_data = release.keep_data if release else True
         objects = diff.changes(name, old, new, keeps_data=keeps_data, by_helm=after.apps.by_flux)
     except NotRendered as error:
-        return ManifestChanges(not_rendered={name: str(error)}, edits=edits)
-    return ManifestChanges(objects, edits=edits if objects else ())
+        broken = (
+            {name: list(new.renderer.paths_read(new.application))}
+            if new and isinstance(error, Broken)
+            else {}
+        )
+        return ManifestChanges(
+            not_rendered={name: str(error)}, edits=edits, broken=broken, provisional=provisional
+        )
+    return ManifestChanges(objects, edits=edits if objects else (), provisional=provisional)
 
 
 def _inputs(app: App) -> object:

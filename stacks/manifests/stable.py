@@ -12,7 +12,7 @@ from typing import Any
 from gitops.unknown import UNKNOWN
 
 GENERATED = "(generated at each render)"
-_GAP = r"""[\s"',;@]"""
+_GAP = r"""[\s"',;@/?&=.:_-]"""
 _WORDS = re.compile(rf"(?:(?!{_GAP}).)+|.", re.DOTALL)
 _PEM = re.compile(r"-----BEGIN .*?-----END [A-Z ]+-----", re.DOTALL)
 
@@ -30,7 +30,7 @@ def marked(first: Any, second: Any, mark: str) -> Any:
     if isinstance(first, str) and isinstance(second, str):
         ours, theirs = _without_blocks(first, second, mark), _without_blocks(second, first, mark)
         text = "\n".join(_marked_lines(ours.split("\n"), theirs.split("\n"), mark))
-        return re.sub(rf"{re.escape(mark)}(?:{_GAP}+{re.escape(mark)})+", mark, text)
+        return re.sub(rf"{re.escape(mark)}(?:{_GAP}*{re.escape(mark)})+", mark, text)
     return mark
 
 

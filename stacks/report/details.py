@@ -77,7 +77,7 @@ def _attribute(change: Change, each: Attribute) -> Iterator[str]:
     start, lines = f"{words.one_line(each.path)}:", _within(each)
     marks = ["forces replacement"] * each.forces_replacement
     if not lines and widens(change, each):
-        marks.append("MAY WIDEN" if each.unknown else words.WIDENS)
+        marks.append("MAY WIDEN" if each.unknown or each.sensitive else words.WIDENS)
     if each.sensitive:
         start += f" {SENSITIVE}"
     elif change.action == "create" and not lines:

@@ -40,10 +40,14 @@ def comment(project: str, result: FleetResult, selection: Sequence[str] = ()) ->
 
 def _rows(outcomes: Mapping[str, Outcome]) -> list[str]:
     return [
-        f"| {_code(name)} | {words.status(each)} | {words.tally(each)} | {_losses(each)} | {_plan_id(each)} |"
+        f"| {_code(name)} | {words.status(each)} | {_tally(each)} | {_losses(each)} | {_plan_id(each)} |"
         for name, each in outcomes.items()
         if each.status != "unchanged" or words.tally(each)
     ]
+
+
+def _tally(outcome: Outcome) -> str:
+    return re.sub(r"\d+ (widening access|apps? not rendered)", r"**\g<0>** ⚠️", words.tally(outcome))
 
 
 def _losses(outcome: Outcome) -> str:

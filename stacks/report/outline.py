@@ -91,13 +91,19 @@ def sections(outcome: Outcome) -> Iterator[Section]:
     for app, objects in groupby(manifests.objects, key=lambda each: each.app):
         items = (_object(each, is_new_app=app in installed) for each in objects)
         yield Section(f"objects of {words.one_line(app)}", tuple(items))
+    for app, unknown in manifests.provisional.items():
+        said = f"{', '.join(unknown)} is known after apply, and may change more of them."
+        yield Section(words.one_line(f"objects of {app}"), deferred=words.one_line(said))
     if reasons := manifests.not_rendered.items():
         items = (Item("update", words.one_line(f"{app}: {why}"), is_unseen=True) for app, why in reasons)
         yield Section("NOT RENDERED, so these may change in any way", tuple(items))
 
 
 def _object(change: ObjectChange, *, is_new_app: bool) -> Item:
-    lines = tuple(details.of_differences(change.differences))
+    access = change.access
+    rights = [*(f"+ may {each}" for each in access.granted), *(f"- may {each}" for each in access.revoked)]
+    differences = (each for each in change.differences if not (rights and each.path.startswith("rules")))
+    lines = (*map(words.one_line, rights), *details.of_differences(differences))
     # A new app has hundreds of lines, and a CRD thousands. `stacks render` prints those.
     is_bulk = is_new_app or change.identity.kind == "CustomResourceDefinition"
     if change.manifest and (change.widens or not is_bulk):

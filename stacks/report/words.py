@@ -33,7 +33,7 @@ def tally(outcome: Outcome) -> str:
     else:
         parts = [counted(outcome.changes, done=outcome.applied)]
         parts += [f"{len(outcome.deferred)} deferred"] * bool(outcome.deferred and not outcome.applied)
-        wider = 0 if outcome.applied else len(outcome.widenings)
+        wider = 0 if outcome.applied else outcome.widenings
         parts += [f"{wider} widening access"] * bool(wider)
     if outcome.manifests and outcome.status != "failed":
         objects, unseen = len(outcome.manifests.objects), len(outcome.manifests.not_rendered)

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.changes import Change, compare
 from bridge.iam.access import is_widening, statement_changes
-from bridge.values import UNKNOWN
+from bridge.values import UNKNOWN, Secret
 
 READ = {"Effect": "Allow", "Action": "s3:Get*", "Resource": "arn:aws:s3:::logs/*"}
 DENY = {"Effect": "Deny", "Action": ["s3:Delete*", "s3:Put*"], "Resource": "*"}
@@ -51,6 +51,9 @@ def subject(operator, *values):
         ([subject("StringNotEquals", "a:b", "a:c")], [subject("StringNotEquals", "a:b")]),
         ([ALL_BUT | {"NotAction": ["iam:*", "s3:*"]}], [ALL_BUT]),
         ([READ | {"Action": "s3:GetObject"}], [ALL_BUT]),
+        tuple(
+            [READ | {"Condition": {"IpAddress": {"aws:SourceIp": e}}}] for e in ("10.1.0.0/16", "10.0.0.0/8")
+        ),
         ([ALL_BUT], [READ | {"Action": "*", "Resource": "*"}]),
     ],
 )
@@ -88,6 +91,7 @@ def test_a_statement_lists_what_it_gains_loses_and_keeps():
     ("change", "wider"),
     [
         (edit(policy(READ), UNKNOWN), True),
+        (edit(Secret("a"), Secret("b")), True),
         (edit(None, policy(READ), action="create"), True),
         (edit(None, "arn:admin", 'module.a["x.y"].aws_iam_role_policy_attachment.a', "policy_arn"), True),
         (edit("arn:boundary", None, "aws_iam_role.a", "permissions_boundary"), True),

@@ -91,6 +91,8 @@ def test_a_missing_key_names_the_file_the_set_the_key_and_the_cluster(findings):
         ('{{ if eq .name "prod" }}{{ .metadata.annotations.a }}{{ end }}', "strict", None),
         ('{{ index .metadata.annotations (printf "%s_zone" .name) }}', True, "dev_zone"),
         ("{{ $a := .metadata.annotations }}{{ $a.zone }}", True, "zone"),
+        ('{{ $a := .metadata.annotations }}{{ index $a "zone" }}', True, "zone"),
+        ('{{ printf "%s/%s" .metadata.annotations.zone (default "x" .name) }}', True, "zone"),
         ("{{ with .metadata.labels }}{{ .tier }}{{ end }}", "strict", "tier"),
         ("{{/* .metadata.annotations.a */}}", True, None),
         ("{{ (fromJson .metadata.annotations.handoff_values).aws.vpcId }}", True, None),
@@ -249,6 +251,20 @@ def test_a_chart_that_reads_the_values_file(findings):
     (found,) = findings(chart(template))
 
     assert (found.file, found.line, found.key) == ("charts/a/templates/a.yaml", 2, "custom.queue")
+
+
+@pytest.mark.parametrize(
+    ("template", "found"),
+    [
+        ("a: {{ with .Values.aws }}{{ .vpc }}{{ end }}", [("missing-key", "aws.vpc")]),
+        ('a: {{ tpl "{{ .Values.aws.vpc }}" . }}', [("missing-key", "aws.vpc")]),
+        ('a: {{ $v := .Values.aws.vpc }}{{ $v | default "x" }}', []),
+        ("a: {{ toJson .Values.aws }}\nb: {{ .Release.Name }}", []),
+        ("data: {a: {{ .Values.aws.accountId }} }", [("wrong-type", "aws_account_id")]),
+    ],
+)
+def test_helm_tells_what_a_chart_reads(findings, template, found):
+    assert kinds(findings(chart(f"kind: {{{{ .Values.aws.region }}}}\n{template}"))) == found
 
 
 def test_a_projects_own_chart_of_charts_is_the_one_that_is_checked(findings):
@@ -457,6 +473,28 @@ def test_flux_follows_overlays_and_the_patches_that_give_children_the_handoff(fi
         "Kustomization apps",
         "team",
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "namespace", "text", "keys"),
+    [
+        ("dev-handof", "argocd", "a", ["dev-handof"]),
+        ("dev-handoff", "team", "a", ["dev-handoff"]),
+        ("dev-handoff", "argocd", "${zone:0:3}", ["zone"]),
+        ("dev-handoff", "argocd", "$${zone} ${zone:=a}", []),
+    ],
+)
+def test_a_substitution_that_cannot_work(findings, name, namespace, text, keys):
+    document = yaml.safe_load(
+        flux_kustomization("a", "./a", postBuild={"substituteFrom": [{"kind": "ConfigMap", "name": name}]})
+    )
+    document["metadata"]["namespace"] = namespace
+    files = {
+        "a.yaml": yaml.safe_dump(document),
+        "a/a.yaml": f"{{apiVersion: v1, kind: A, metadata: {{name: a}}, a: '{text}'}}",
+    }
+
+    assert [each.key for each in findings(files, plan(engine="flux"))] == keys
 
 
 @pytest.mark.parametrize(("zones", "kind"), [(["a.com", "b.com"], "render"), (["a.com"], "wrong-type")])

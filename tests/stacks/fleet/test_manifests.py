@@ -40,6 +40,11 @@ metadata: {name: shop-admin}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, name: default, namespace: shop}]
 """
+UNKNOWN_SIZE = """
+variable "size" { type = string }
+resource "terraform_data" "this" { input = var.size }
+output "size" { value = terraform_data.this.output }
+"""
 POLICY = """
 package main
 
@@ -114,6 +119,35 @@ def test_an_edited_template_from_its_pull_request_to_its_approval(shop):
     assert "dev: would change" in broken
     assert "a typo" in broken
     assert "a typo" in shop.run("render", status=1).stderr
+
+    shop.run("up", "dev", "--yes")
+    assert shop.run("preview", "dev", "--json").cluster()["notRendered"]
+    (shop.path / "apps/shop/templates/admin.yaml").unlink()
+    assert objects(shop.run("preview", "dev", "--json")) == {
+        ("ClusterRoleBinding", None, "shop-admin"): "delete"
+    }
+
+
+@pytest.mark.thorough
+def test_an_unknown_value_that_turns_out_to_delete_is_not_published(shop):
+    def configure_with(trigger):
+        modules = {"m": {"source": "./m", "vars": {"size": trigger}}}
+        configure(shop, {"size": "${{ modules.m.size }}"}, modules=modules, approvePlan=None)
+
+    shop.write("m/main.tf", UNKNOWN_SIZE)
+    shop.write(
+        "apps/shop/templates/shop.yaml", SHOP.replace("if .Values.extras", 'if ne .Values.size "none"')
+    )
+    configure_with("big")
+    shop.run("up", "dev", "--yes")
+    configure_with("none")
+    planned = shop.run("preview", "dev", "--json").cluster()
+    assert planned["provisional"] == {"shop": ["size"]}
+
+    refused = shop.run("up", "dev", "--approve", planned["planId"], status=1).stderr
+
+    assert "delete ServiceAccount/shop/backup" in refused
+    assert "size: big" in (shop.path / "gitops/values/dev.yaml").read_text()
 
 
 @pytest.mark.thorough

@@ -18,6 +18,7 @@ from stacks.manifests.capabilities import Capabilities
 from stacks.manifests.downloads import Downloads, Login
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.files import Checkout, Snapshot
+from stacks.manifests.objects import LAST_APPLIED
 from stacks.manifests.plan import Side, between
 from stacks.manifests.repositories import GitOpsRepo, Repositories
 from stacks.manifests.stable import GENERATED
@@ -148,7 +149,7 @@ def test_a_move_to_another_namespace_moves_what_has_one(side):
 def test_what_is_generated_anew_is_no_change_and_hides_none(side):
     files = chart(
         settings(
-            conf='"token={{ randAlphaNum 16 }} size={{ .Values.size }}"',
+            conf='"token={{ randAlphaNum 16 }}&size={{ .Values.size }}"',
             at='{{ now | date "15:04:05" | quote }}',
             ca='{{ (genCA "ca" 1).Cert | quote }}',
         ),
@@ -157,7 +158,7 @@ def test_what_is_generated_anew_is_no_change_and_hides_none(side):
     )
     assert actions(between(side(files, {"size": 1}), side(files, {"size": 1, "unread": 1}))) == {}
     assert diffs(between(side(files, {"size": 1}), side(files, {"size": 2}))) == {
-        "data.conf": (f"{GENERATED} size=1", f"{GENERATED} size=2")
+        "data.conf": (f"token={GENERATED}&size=1", f"token={GENERATED}&size=2")
     }
 
 
@@ -173,6 +174,26 @@ def test_a_secrets_data_is_never_shown(side):
     assert actions(found) == {"Secret/shop/a": "update", "Secret/shop/c": "create"}
     assert set(diffs(found)) == {"data.a", "stringData.old", "stringData.new"}
     assert not any(each in repr(found) + json.dumps(found.as_json()) for each in ("hunter2", "odW50ZXIy"))
+
+
+def test_nor_does_a_secrets_data_show_in_an_error_or_in_its_copy(side):
+    before = side(chart(settings(a="b")))
+    unquoted = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: *hunter2}"
+    copied = manifest("Secret", "a", annotations={LAST_APPLIED: "hunter2"})
+
+    found = [between(before, side(chart(each))) for each in (unquoted, copied)]
+
+    assert "YAML parse error on shop/templates/all.yaml" in found[0].not_rendered["shop"]
+    assert "hunter2" not in repr(found) + repr(
+        between(side(chart(manifest("Secret", "a"))), side(chart(copied)))
+    )
+
+
+def test_a_charts_own_overrides_for_argo_cd(side):
+    files = chart(settings(a="{{ .Values.a }}"))
+    overrides = {"apps/shop/.argocd-source.yaml": "helm: {parameters: [{name: a, value: theirs}]}"}
+    found = between(side(files, {"a": "ours"}), side(files | overrides, {"a": "ours"}))
+    assert diffs(found) == {"data.a": ("ours", "theirs")}
 
 
 def test_what_comes_from_an_unknown_value_is_unknown(side):
