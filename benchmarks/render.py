@@ -46,7 +46,9 @@ def write(folder: Path, cluster: dict[str, Any]) -> None:
 def releases_on_eks(folder: Path) -> list[Release]:
     """With the values that we give these addons there."""
     aws = {"region": "us-west-2", "network": {"cidr": "10.0.0.0/16"}, "eks": {"version": "1.34"}}
-    addons = dict.fromkeys(ADDONS, True) | {"externalDns": {"zones": ["example.com"]}}
+    addons = dict.fromkeys(ADDONS, True) | {
+        "externalDns": {"zones": ["a.com"], "values": {"domainFilters": ["a.com"]}}
+    }
     write(folder, {"aws": aws, "addons": addons, "gitops": {"repo": "https://git.example.com/a.git"}})
     config = load(folder)
     return [each for each in forecast(config, config.clusters["dev"], LockFile()).releases if each.chart]

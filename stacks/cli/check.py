@@ -35,7 +35,7 @@ def command(chosen: options.Selection, fetch: bool) -> int:
 
     Besides cluster names, it takes PATHs: files and folders with ApplicationSets, charts and Flux
     objects. They add to `gitops.consumers`. The chart-of-charts and its apps are always checked.
-    With AWS credentials it also compares each role's trust with the service account that carries it.
+    With cloud credentials it also compares each role's trust with the service account that carries it.
     """
     config = chosen.config
     paths = tuple(Path(each).absolute() for each in chosen.names if each not in config.clusters)

@@ -52,7 +52,7 @@ class Chart:
         return {path for text in self.texts.values() for path in _VALUE.findall(text)}
 
     def seems_to_take_the_values_file(self, view: ConsumerView) -> bool:
-        """For a chart that nothing here installs. Many have values of their own under `aws` or `cluster`."""
+        """For a chart that nothing here installs. Many have values of their own under such names."""
         return any(
             each.startswith(("custom", "addons."))
             or ("." in each and (view.has("path", each) or suggestion(each, view.all("path"), cutoff=0.85)))

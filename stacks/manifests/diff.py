@@ -80,12 +80,7 @@ class App:
         api_version, kind = str(manifest.get("apiVersion")), manifest["kind"]
         is_namespaced = self.renderer.capabilities.is_namespaced(api_version, kind)
         if is_namespaced is None:
-            definitions = (e for e in documents if "CustomResourceDefinition" in e and f"kind: {kind}\n" in e)
-            scopes = (
-                e["spec"]["scope"]
-                for e in objects.parse(definitions)
-                if dig(e, "spec", "names", "kind") == kind
-            )
+            scopes = (found[kind] for found in map(objects.scopes_in, documents) if kind in found)
             is_namespaced = {"Namespaced": True, "Cluster": False}.get(next(scopes, ""))
         namespace = dig(manifest, "metadata", "namespace") or (
             is_namespaced and namespace_of(self.application)

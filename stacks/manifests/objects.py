@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -14,7 +15,8 @@ from bridge.values import transform
 from gitops.spec import Manifest
 from stacks.manifests.errors import Broken
 
-_SEPARATOR = re.compile(r"^---(?:[ \t].*)?$\n?", re.MULTILINE)
+_SEPARATOR = re.compile(r"\n---(?:[ \t].*)?(?=\n|\Z)")
+_SCHEMAS = re.compile(r"\n  versions:(?:\n(?:  [ -].*)?(?=\n))*")
 _SYNC_HOOKS = {
     *("pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"),
     *("PreSync", "Sync", "PostSync"),
@@ -49,7 +51,7 @@ class Identity(NamedTuple):
 
 
 def documents_in(text: str) -> list[str]:
-    return [each.strip("\n") + "\n" for each in _SEPARATOR.split(text) if each.strip()]
+    return [each.strip("\n") + "\n" for each in _SEPARATOR.split(f"\n{text}") if each.strip()]
 
 
 def parse(documents: Iterable[str]) -> Iterator[Manifest]:
@@ -66,6 +68,13 @@ def parse(documents: Iterable[str]) -> Iterator[Manifest]:
                 raise Broken(f"{_origin(document)} has something with no kind.")
             if not hooks_of(each) or hooks_of(each) & _SYNC_HOOKS:
                 yield each
+
+
+@lru_cache(maxsize=256)
+def scopes_in(document: str) -> dict[str, str]:
+    """By the kind that a CRD defines, `Namespaced` or `Cluster`. Its long schemas are left unread."""
+    found = parse([_SCHEMAS.sub("", document)]) if "CustomResourceDefinition" in document else ()
+    return {dig(each, "spec", "names", "kind"): dig(each, "spec", "scope") for each in found}
 
 
 def to_text(manifest: Mapping[str, Any]) -> str:

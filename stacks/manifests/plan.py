@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from bridge.changes import Change, compare
 from bridge.kube.target import HelmRelease
 from stacks.manifests import diff
+from stacks.manifests.application import sources_of
 from stacks.manifests.apps import ROOT, Apps
 from stacks.manifests.changes import GIT, ManifestChanges, ObjectChange
 from stacks.manifests.diff import App
@@ -44,8 +45,13 @@ def between(before: Side | None, after: Side) -> ManifestChanges:
             else {}
         )
         return ManifestChanges(not_rendered={ROOT: str(error), **unseen}, edits=edits, broken=broken)
-    results = RENDERERS.map(lambda name: _of_app(name, before, after), sorted(old | new))
-    found = [*_of_root(before, after), *results]
+    names = sorted(old | new)
+    sizes = dict(
+        zip(names, RENDERERS.map(lambda name: _size(old.get(name), new.get(name)), names), strict=True)
+    )
+    # The largest first, or it would be left to render alone at the end.
+    results = {e: RENDERERS.submit(_of_app, e, before, after) for e in sorted(names, key=lambda e: -sizes[e])}
+    found = [*_of_root(before, after), *(results[name].result() for name in names)]
     return ManifestChanges(
         [one for each in found for one in each.objects],
         {app: reason for each in found for app, reason in each.not_rendered.items()},
@@ -53,6 +59,17 @@ def between(before: Side | None, after: Side) -> ManifestChanges:
         {app: paths for each in found for app, paths in each.broken.items()},
         {app: values for each in found for app, values in each.provisional.items()},
     )
+
+
+def _size(old: App | None, new: App | None) -> int:
+    """Of a chart that is sure to be rendered."""
+    with suppress(NotRendered):
+        if new and (old is None or _inputs(old) != _inputs(new)):
+            folders = (
+                new.renderer.locate(each)[1] for each in sources_of(new.application) if each.get("chart")
+            )
+            return sum(file.stat().st_size for each in folders for file in each.rglob("*"))
+    return 0
 
 
 def _earlier_apps(before: Side) -> dict[str, App]:
