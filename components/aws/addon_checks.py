@@ -93,10 +93,7 @@ def _identity_problems(planned: AwsAddon) -> Iterator[Problem]:
     elif eks and eks.is_new:
         if "eks-pod-identity-agent" not in eks.all_managed_addons():
             yield Problem(here, "podIdentity needs the managed addon eks-pod-identity-agent.")
-        selectors = [each for profile in eks.fargate_profiles.values() for each in profile.selectors]
-        if not eks.all_node_groups() or any(
-            s.namespace == addon.namespace and not s.labels for s in selectors
-        ):
+        if not eks.all_node_groups() or eks.runs_on_fargate(addon.namespace):
             yield Problem(here, f"{addon.name} would run on Fargate, which has no Pod Identity. Use irsa.")
 
 

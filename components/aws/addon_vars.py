@@ -9,7 +9,7 @@ from components.aws import names
 from components.aws.settings import AwsSettings
 from components.catalog.aws import AwsNeeds, Statement
 from components.catalog.selection import CloudPart, EnabledAddon
-from components.catalog.templates import Scope, fill
+from components.catalog.templates import Scope, fill, overlay
 
 FACTS = {
     "identity": {"roleArn": "role_arn"},
@@ -80,7 +80,10 @@ class AwsAddon:
         """Given the handoff fields that its module has made."""
         uses_irsa = self.variables.get("identity") == "irsa"
         annotations = {"eks.amazonaws.com/role-arn": facts["roleArn"]} if uses_irsa else {}
-        return CloudPart(facts, self.needs.values, annotations)
+        on_fargate = self.aws.eks and self.aws.eks.runs_on_fargate(self.addon.namespace)
+        return CloudPart(
+            facts, overlay(self.needs.values, self.needs.fargate_values if on_fargate else {}), annotations
+        )
 
     def _role(self) -> dict[str, Any]:
         role, needs = self.addon.settings.role, self.needs

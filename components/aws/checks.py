@@ -113,6 +113,11 @@ def _compute_problems(eks: EksSettings) -> Iterator[Problem]:
         here = ("aws", "eks", "nodeGroups", key)
         if group.min_size > group.max_size:
             yield Problem(here, f"minSize ({group.min_size}) is above maxSize ({group.max_size}).")
+        # Bottlerocket numbers its releases by itself.
+        release = group.release_version if group.ami_type.startswith(("AL2", "WINDOWS")) else None
+        if release and eks.version and not re.match(rf"{re.escape(eks.version)}[.-]", release):
+            message = f"{release} is not a release for Kubernetes {eks.version}. Change them together."
+            yield Problem((*here, "releaseVersion"), message)
         for kind in group.instance_types:
             if bool(re.match(r"[a-z]+\d+g[a-z]*\.|a1\.", kind)) != ("ARM_64" in group.ami_type):
                 yield Problem(here, f"{kind} cannot run the image {group.ami_type}. Set `amiType` to match.")

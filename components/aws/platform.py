@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bridge.errors import Problem
 from bridge.settings import Deferred
 from bridge.values import Keys
+from components.aws.compute_checks import homeless
 from components.aws.preflight import Findings, examine
 from components.aws.settings import AwsSettings, EksSettings, NetworkSettings
 from components.platform import (
@@ -135,6 +136,9 @@ class EksPlatform(AwsPlatform):
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         own = [*self._findings.problems, *self.sorted_addons[0]]
+        # Any of these may have given a running cluster other nodes. For a new one, its plan warns.
+        if not (self.entry.enabled_modules or self.entry.apps or "karpenter" in self.entry.addons):
+            own += [Problem(("aws", "eks"), each) for each in homeless(self.eks, self.entry)]
         return [*own, *self._overlaps(fleet), *self._region_problems(fleet)]
 
     def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
@@ -225,6 +229,8 @@ class EksPlatform(AwsPlatform):
                     "engine. Run inside its network, set access.proxyUrl, "
                     "or open the endpoint to this machine."
                 )
+            if change.action == "create":
+                yield from homeless(self.eks, self.entry)
             if change.action == "replace":
                 yield (
                     "replacing the cluster ends every workload in it, and leaves their load balancers and "

@@ -1,5 +1,6 @@
 """The `aws:` block of a cluster. Rules that span several fields are in `checks`."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -162,6 +163,15 @@ class EksSettings(ModuleControls):
         if self.node_groups is None and self.is_new and not self.fargate_profiles:
             return {"default": NodeGroup()}
         return self.node_groups or {}
+
+    def fargate_selectors(self, namespace: str) -> list[FargateSelector]:
+        selectors = (each for profile in self.fargate_profiles.values() for each in profile.selectors)
+        return [each for each in selectors if fnmatchcase(namespace, each.namespace)]
+
+    def runs_on_fargate(self, namespace: str) -> bool:
+        """Whether every pod there does."""
+        has_no_nodes = self.is_new and not self.all_node_groups()
+        return any(has_no_nodes or not each.labels for each in self.fargate_selectors(namespace))
 
     def all_managed_addons(self) -> dict[str, ManagedAddon]:
         core = dict.fromkeys(CORE_ADDONS if self.is_new else (), ManagedAddon())

@@ -119,6 +119,8 @@ class AwsNeeds(Settings):
     lifecycle_hooks: LifecycleHooks | None = None
     values: dict[str, Any] = {}
     """Helm values, over the cloud-neutral ones."""
+    fargate_values: dict[str, Any] = {}
+    """More values, for when a Fargate profile selects its namespace."""
     holds: Literal["load-balancers", "nodes"] | None = None
     """What its controller makes in AWS. Switching the addon off waits until none is left."""
     replaces_managed_addon: str | None = None

@@ -14,6 +14,8 @@ options:
     pattern: Z[A-Z0-9]+
     description: Hosted zones in which it may answer DNS challenges, by id.
 aws:
+  # On Fargate the kubelet has the chart's port, 10250.
+  fargateValues: {webhook: {securePort: 10260}}
   replacesManagedAddon: cert-manager
   zones: {ids: <<options.zoneIds>>}
   statements:

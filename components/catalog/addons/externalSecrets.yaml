@@ -33,6 +33,8 @@ azure:
   roles: [{id: 4633458b-17de-408a-b874-0445c86b69e6, scope: <<azure.keyVaultId>>}]
   identitySecret: external-secrets-azure-identity
 aws:
+  # On Fargate the kubelet has the chart's port, 10250.
+  fargateValues: {webhook: {port: 9443}}
   statements:
     - actions: [secretsmanager:BatchGetSecretValue, secretsmanager:ListSecrets]
       resources: ["*"]

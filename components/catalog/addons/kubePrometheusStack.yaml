@@ -12,6 +12,8 @@ ignoreDifferences:
     jsonPointers: [/spec/template/metadata/annotations/checksum~1secret]
     unless: grafana.adminPassword
 aws:
+  # On Fargate the kubelet has the chart's port, 10250.
+  fargateValues: {prometheusOperator: {tls: {internalPort: 10251}}}
   # EKS does not expose these, so their alerts would fire for ever.
   values:
     kubeControllerManager: {enabled: false}

@@ -4,4 +4,6 @@ chart: metrics-server
 version: 3.13.1
 namespace: kube-system
 aws:
+  # On Fargate the kubelet has the chart's port, 10250.
+  fargateValues: {containerPort: 10251}
   replacesManagedAddon: metrics-server

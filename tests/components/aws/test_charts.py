@@ -8,6 +8,7 @@ import yaml
 
 from bridge.toolchain import ARGOCD, require
 from bridge.values import leaves
+from components.aws.settings import AwsSettings
 from components.catalog import builtin
 from gitops import CHARTS
 from stacks.sandbox import Sandbox
@@ -95,6 +96,25 @@ def without_the_ignored(manifest, ignored, folder):
     environ = {"HOME": str(folder), "KUBECTL_EXTERNAL_DIFF": "tail -qn+1", "PATH": os.environ["PATH"]}
     shown = run(require(ARGOCD), *words, "--argocd-cm-path=settings.json", env=environ, cwd=folder)
     return shown.rpartition("apiVersion: " + manifest["apiVersion"])[2]
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_on_fargate_no_real_chart_listens_on_the_kubelets_port(real_charts, name):
+    eks = {"fargateProfiles": {"all": {"selectors": [{"namespace": "*"}]}}}
+    aws = AwsSettings.model_validate({"region": "us-west-2", "eks": eks})
+    chart = assembled(planned(every_addon(), aws)[name]).charts[0]
+    ports = {
+        port for keys, port in leaves(render(real_charts / chart.chart, chart)) if keys[-1] == "containerPort"
+    }
+    assert "10250" not in ports
+
+
+def test_a_port_moves_only_where_the_addon_runs_on_fargate():
+    eks = {"nodeGroups": {"a": {}}, "fargateProfiles": {"a": {"selectors": [{"namespace": "cert-*"}]}}}
+    aws = AwsSettings.model_validate({"region": "us-west-2", "eks": eks})
+    addons = planned({"certManager": True, "metricsServer": True}, aws)
+    values = {name: assembled(each).charts[0].values for name, each in addons.items()}
+    assert (values["certManager"]["webhook"], values["metricsServer"]) == ({"securePort": 10260}, {})
 
 
 def test_what_a_user_gives_is_not_ignored():

@@ -224,6 +224,32 @@ def test_skipping_a_minor_version_is_refused(root, network, cluster):
         root("cluster").changes()
 
 
+@pytest.mark.long
+def test_another_key_for_secrets_is_refused(root, network, cluster):
+    other = f"arn:aws:kms:us-west-2:{ACCOUNT}:key/11111111-1111-4111-8111-111111111111"
+    root("cluster").write({"it": cluster_call(network, **EKS | {"kmsKeyArn": other})})
+    with pytest.raises(TofuFailed, match="EKS cannot change the key"):
+        root("cluster").changes()
+
+
+@pytest.mark.long
+def test_an_access_entry_for_the_creator_is_refused_before_the_cluster_is_made(root, client, network):
+    entries = {"me": {"principalArn": client("sts").get_caller_identity()["Arn"]}}
+    root("creator").add("it", *cluster_call(network, "unborn", accessEntries=entries))
+    with pytest.raises(TofuFailed, match="Take me out of `accessEntries`"):
+        root("creator").changes()
+
+
+@pytest.mark.long
+def test_a_managed_addon_keeps_the_settings_of_an_existing_cluster(root, network, cluster):
+    added = {"existing": "shop", "managedAddons": {"vpc-cni": True, "coredns": True}}
+    root("visitor").add("it", *cluster_call(network, "visitor", "project/visitor", **added))
+    changes = root("visitor").plan()["resource_changes"]
+    addons = [each["change"]["after"] for each in changes if each["type"] == "aws_eks_addon"]
+    modes = [(each["resolve_conflicts_on_create"], each["resolve_conflicts_on_update"]) for each in addons]
+    assert modes == [("NONE", "PRESERVE")] * 2
+
+
 def test_what_the_stack_made_cannot_be_passed_off_as_existing(root, network, cluster):
     module, variables = cluster_call(network, **EKS)
     root("mistaken").add("cluster", *cluster_call(network, existing="shop"))

@@ -20,7 +20,7 @@ SHARED = {
 }
 CHART = {"repo": "https://charts.invalid", "chart": "agent", "version": "1.0.0", "namespace": "agents"}
 ARM = {"instanceTypes": ["m7g.large", "c6gn.large", "im4gn.large"], "amiType": "AL2023_ARM_64_STANDARD"}
-FARGATE = {"fargateProfiles": {"all": {"selectors": [{"namespace": "kube-system"}]}}}
+FARGATE = {"fargateProfiles": {"all": {"selectors": [{"namespace": "kube-system"}, {"namespace": "argo*"}]}}}
 
 
 def cluster(addons=None, catalog=None, **aws):
@@ -136,6 +136,18 @@ def mistakes(tmp_path):
         ),
         (cluster(eks={"nodeGroups": {}}), "CoreDNS would have nowhere to run."),
         (
+            cluster(eks={"nodeGroups": {"a": {"taints": [{"key": "CriticalAddonsOnly"}]}}}),
+            "the GitOps engine would have nowhere to run",
+        ),
+        (
+            cluster(eks={"fargateProfiles": {"a": {"selectors": [{"namespace": "argocd"}]}}}),
+            "no Fargate profile for the namespace kube-system.",
+        ),
+        (
+            cluster(eks={"version": "1.34", "nodeGroups": {"a": {"releaseVersion": "1.33.5-20251108"}}}),
+            "is not a release for Kubernetes 1.34.",
+        ),
+        (
             cluster(assumeRole={"arn": ROLE}, eks={"accessEntries": {"me": {"principalArn": ROLE}}}),
             "it creates the",
         ),
@@ -168,6 +180,13 @@ def test_all_addons_but_rivals_go_together(mistakes):
         "awsNodeTerminationHandler": {"app": False},
     }
     assert mistakes(dev=cluster(addons, eks=FARGATE | {"nodeGroups": {"arm": ARM}})) == []
+
+
+def test_tainted_nodes_will_do_with_tolerations_or_with_nodes_from_elsewhere(mistakes):
+    eks = {"nodeGroups": {"a": {"taints": [{"key": "CriticalAddonsOnly"}]}}}
+    tolerant = {"bootstrap": {"values": {"global": {"tolerations": [{"operator": "Exists"}]}}}}
+    assert mistakes(dev=cluster(eks=eks) | {"gitops": tolerant}) == []
+    assert mistakes(dev=cluster({"karpenter": True}, eks=eks)) == []
 
 
 def test_references_stand_for_any_value(mistakes):

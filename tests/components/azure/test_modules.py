@@ -34,7 +34,8 @@ def test_a_service_principals_request_fits_the_sdks_model(tmp_path):
         "fips": True,
         "encryptionAtHost": True,
     }
-    azure = {**ACCOUNT, "location": "eastus2", "network": SUBNETS, "keyVault": {"id": VAULT}, "aro": settings}
+    network = SUBNETS | {"attachedIds": [VAULT.replace("KeyVault/vaults", "Network/networkSecurityGroups")]}
+    azure = {**ACCOUNT, "location": "eastus2", "network": network, "keyVault": {"id": VAULT}, "aro": settings}
     engine, _ = run(lambda: AroCluster("prod", azure=azure).facts)
     tofu = Tofu(tmp_path, "cluster", ["azuread", "azurerm", "external"])
     (tofu.folder / "terraform.tfvars.json").write_text(json.dumps(engine.modules["prod.cluster"]["vars"]))
@@ -47,6 +48,7 @@ def test_a_service_principals_request_fits_the_sdks_model(tmp_path):
 
     assert mismatches(body) == []
     assert "identity" not in body
+    assert body["properties"]["networkProfile"]["preconfiguredNSG"] == "Enabled"
     assert body["properties"]["clusterProfile"]["fipsValidatedModules"] == "Enabled"
     assert body["properties"]["servicePrincipalProfile"]["clientId"] == CLIENT
     body["properties"]["workerProfiles"][0] |= {"diskSizeGb": 1, "count": "3"}

@@ -53,6 +53,20 @@ data "aws_iam_openid_connect_provider" "existing" {
   url = local.issuer
 }
 
+data "aws_caller_identity" "current" {}
+
+locals {
+  # A session's ARN has its role's name, without the role's path.
+  caller = regex("^arn:[^:]+:[^:]+::(?P<account>\\d+):(?:assumed-role/(?P<role>[^/]+))?", data.aws_caller_identity.current.arn)
+
+  creators_entries = [
+    for name, entry in var.access_entries : name
+    if entry.principal_arn == data.aws_caller_identity.current.arn || (
+      strcontains(entry.principal_arn, ":${local.caller.account}:role/") && basename(entry.principal_arn) == local.caller.role
+    )
+  ]
+}
+
 resource "aws_eks_access_entry" "this" {
   for_each = var.access_entries
 

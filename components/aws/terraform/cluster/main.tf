@@ -87,10 +87,37 @@ resource "aws_eks_cluster" "this" {
       condition     = var.kubernetes_version == null || local.next_minor == null ? true : tonumber(split(".", var.kubernetes_version)[1]) <= local.next_minor
       error_message = "EKS upgrades one minor version at a time. ${var.name} runs ${coalesce(local.live_version, "none")}: go to 1.${coalesce(local.next_minor, 0)} first."
     }
+
+    precondition {
+      condition     = local.is_live || length(local.creators_entries) == 0
+      error_message = "Whoever creates a cluster gets an access entry from EKS, which would refuse a second. Take ${join(", ", local.creators_entries)} out of `accessEntries`, or create it as another principal."
+    }
   }
 
   # EKS needs its role's policies until it has removed its network interfaces, and would make a log group that never expires.
   depends_on = [aws_iam_role_policy_attachment.cluster, aws_iam_role_policy.secrets, aws_cloudwatch_log_group.cluster]
+}
+
+# EKS never changes a cluster's key. The provider would report that it had, and the role would lose the true one.
+resource "terraform_data" "secrets_key" {
+  count = local.encrypts ? 1 : 0
+
+  input            = { arn = local.kms_key_arn, origin = var.secrets_key }
+  triggers_replace = aws_eks_cluster.this[0].endpoint
+
+  lifecycle {
+    ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input.origin == "create" || var.secrets_key == "given"
+      error_message = "EKS cannot change the key that encrypts Secrets. Put `kmsKeyArn: ${self.input.arn}` back."
+    }
+
+    postcondition {
+      condition     = self.input.arn == local.kms_key_arn
+      error_message = "EKS cannot change the key that encrypts Secrets, which is ${self.input.arn}."
+    }
+  }
 }
 
 resource "aws_cloudwatch_log_group" "cluster" {

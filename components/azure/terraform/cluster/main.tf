@@ -52,6 +52,8 @@ locals {
           podCidr      = new.pod_cidr
           serviceCidr  = new.service_cidr
           outboundType = new.outbound_type
+          # Otherwise the service refuses a subnet that has a security group.
+          preconfiguredNSG = local.switch[anytrue([for id in var.attached_ids : strcontains(lower(id), "/networksecuritygroups/")])]
         }
         masterProfile = {
           vmSize           = new.control_plane_vm_size
