@@ -250,6 +250,15 @@ def test_a_managed_addon_keeps_the_settings_of_an_existing_cluster(root, network
     assert modes == [("NONE", "PRESERVE")] * 2
 
 
+@pytest.mark.long
+def test_a_new_zone_is_for_nodes_and_leaves_the_control_plane_alone(root, network, cluster):
+    wider = [*network["private_subnet_ids"], f"subnet-{'a' * 17}"]
+    root("cluster").write({"it": cluster_call(network | {"private_subnet_ids": wider}, **EKS)})
+    changes = {each["type"]: each["change"] for each in root("cluster").plan()["resource_changes"]}
+    assert changes["aws_eks_cluster"]["actions"] == ["no-op"]
+    assert set(changes["aws_eks_node_group"]["after"]["subnet_ids"]) == set(wider)
+
+
 def test_what_the_stack_made_cannot_be_passed_off_as_existing(root, network, cluster):
     module, variables = cluster_call(network, **EKS)
     root("mistaken").add("cluster", *cluster_call(network, existing="shop"))

@@ -34,6 +34,11 @@ locals {
   cluster_version = var.existing ? coalesce(var.kubernetes_version, local.live_version) : one(aws_eks_cluster.this[*].version)
   issuer          = one(var.existing ? data.aws_eks_cluster.live[*].identity[0].oidc[0].issuer : aws_eks_cluster.this[*].identity[0].oidc[0].issuer)
 
+  # EKS refuses a subnet in a zone that the cluster did not start in, so a network's new zone is for nodes alone.
+  live_subnet_ids          = flatten(data.aws_eks_cluster.live[*].vpc_config[0].subnet_ids)
+  keeps_subnets            = local.is_live && !var.vpc_is_given && alltrue([for id in local.live_subnet_ids : contains(local.subnet_ids, id)])
+  control_plane_subnet_ids = local.keeps_subnets ? local.live_subnet_ids : local.subnet_ids
+
   subnet_ids  = var.subnet_ids != null ? var.subnet_ids : sort(data.aws_eks_cluster.live[0].vpc_config[0].subnet_ids)
   encrypts    = !var.existing && var.secrets_key != "none"
   kms_key_arn = var.secrets_key == "create" ? one(aws_kms_key.secrets[*].arn) : var.kms_key_arn
@@ -55,7 +60,7 @@ resource "aws_eks_cluster" "this" {
   }
 
   vpc_config {
-    subnet_ids              = var.subnet_ids
+    subnet_ids              = local.control_plane_subnet_ids
     security_group_ids      = aws_security_group.api[*].id
     endpoint_private_access = true
     endpoint_public_access  = length(var.public_access_cidrs) > 0
