@@ -4,13 +4,15 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import yaml
+
 from bridge.changes import Action
 from bridge.documents import Difference, differences
 from bridge.kube.api import Manifest
 from bridge.kube.durable import is_durable
 from gitops.unknown import UNKNOWN
 from stacks.manifests import objects, rbac
-from stacks.manifests.application import Renderer, namespace_of
+from stacks.manifests.application import Renderer, namespace_of, sources_of
 from stacks.manifests.changes import ObjectChange
 from stacks.manifests.errors import Broken, NotRendered, Unavailable
 from stacks.manifests.objects import Identity, annotations_of, dig
@@ -109,6 +111,13 @@ def changes(
     """With `by_helm` the app is Flux's, whose uninstall spares other objects than Argo CD's pruning."""
     old, new = _both(before, after)
     found = []
+    if by_helm and before and after and _release_target(before) != _release_target(after):
+        # Flux then uninstalls the release and installs another, so objects that are in both go too.
+        old, new = _both(before, None)[0], _both(None, after)[1]
+        uninstalled = changes(name, before, None, keeps_data=keeps_data, by_helm=True)
+        found = [each for each in uninstalled if each.action == "delete"]
+        for each in found:
+            del old[each.identity]
     for identity in sorted(old | new, key=str):
         was, now = old.get(identity), new.get(identity)
         if was is None and now is not None:
@@ -123,6 +132,13 @@ def changes(
         elif was and now and (changed := tuple(_differences(was, now))):
             found.append(ObjectChange(name, identity, "update", changed, access=rbac.between(was, now)))
     return found
+
+
+def _release_target(app: App) -> tuple[str, str]:
+    """The namespace, and the name that the chart gives itself."""
+    (source,) = sources_of(app.application)
+    chart = yaml.load((app.renderer.locate(source)[1] / "Chart.yaml").read_bytes(), yaml.BaseLoader)
+    return namespace_of(app.application), chart["name"]
 
 
 def _both(before: App | None, after: App | None) -> tuple[Objects, Objects]:

@@ -121,6 +121,29 @@ def test_a_value_takes_objects_away(side, how, kept):
     assert found.edits == []
 
 
+LASTING = (
+    manifest("PersistentVolumeClaim", "data"),
+    manifest("ClusterRole", "shop", "rbac.authorization.k8s.io/v1"),
+    manifest("StorageClass", "kept", "storage.k8s.io/v1", {"helm.sh/resource-policy": "keep"}),
+)
+RENAMED = chart(*LASTING) | {"apps/shop/Chart.yaml": "apiVersion: v2\nname: store\nversion: 1.0.0\n"}
+
+
+@pytest.mark.parametrize(("files", "namespace"), [(RENAMED, "shop"), (chart(*LASTING), "store")])
+def test_flux_uninstalls_a_release_whose_chart_or_namespace_has_another_name(side, files, namespace):
+    found = between(side(chart(*LASTING), engine="flux"), side(files, engine="flux", namespace=namespace))
+    assert [(each.action, str(each.identity)) for each in found.objects] == [
+        ("delete", "ClusterRole/shop"),
+        ("delete", "PersistentVolumeClaim/shop/data"),
+        ("create", "ClusterRole/shop"),
+        ("create", f"PersistentVolumeClaim/{namespace}/data"),
+    ]
+
+
+def test_argo_cd_does_not_mind_a_charts_name(side):
+    assert actions(between(side(chart(*LASTING)), side(RENAMED))) == {}
+
+
 def test_an_edited_template_is_a_change_unless_it_renders_as_before(side):
     binding = manifest(
         "ClusterRoleBinding", "admin", "rbac.authorization.k8s.io/v1", roleRef={"name": "cluster-admin"}
