@@ -1,24 +1,29 @@
 PYTHON ?= python3
 # More than the cores of a small machine: providers spend much of their time waiting.
 WORKERS ?= 4
+ADDON_CHARTS ?= .venv/charts
 BIN := .venv/bin
 # The tests start Python thousands of times, and their packages are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long quick soak rules-off lint bench bench-operator bench-render lock
+.PHONY: demo test test-long test-charts quick soak rules-off lint bench bench-operator bench-render lock
 
 demo: .venv/.runtime ## Run the whole handoff in a local sandbox
 	$(BIN)/python -m stacks up
 
 test: lint ## Every check, and the tests that fit in a quarter of an hour; with THOROUGH=1, all that CI runs
-	$(BIN)/python -m pytest -m "not long$(if $(THOROUGH),, and not thorough)" \
+	$(BIN)/python -m pytest -m "not long and not charts$(if $(THOROUGH),, and not thorough)" \
 		--numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder --durations 25
+
+test-charts: .venv/.dev ## The addons' own charts, which it fetches, under Helm and Argo CD; not part of CI
+	$(BIN)/python -m tests.charts.pull $(ADDON_CHARTS) $(CHART_MIRROR)
+	ADDON_CHARTS=$(ADDON_CHARTS) $(BIN)/python -m pytest -m charts --numprocesses 2 --dist loadfile
 
 test-long: .venv/.dev ## The rest, which CONTRIBUTING.md lists
 	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS)
 
 quick: .venv/.dev ## The tests that start no engine
-	$(BIN)/python -m pytest -m "not slow" --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest -m "not slow and not charts" --numprocesses 2 --dist loadfile
 
 soak: .venv/.dev ## The model of a bad day, for 5,000 steps; not part of CI
 	$(BIN)/python -m tests.model.soak $(ARGS)

@@ -9,7 +9,7 @@ clusters:
     aws:
       region: us-west-2
       network: {cidr: 10.0.0.0/16}
-      eks: {version: "1.34"}
+      eks: {version: "1.34", publicAccessCidrs: [203.0.113.0/24]}
     addons:
       awsLoadBalancerController: true
       karpenter: true

@@ -164,6 +164,13 @@ class ModuleOutputs:
 
         return self._sensitive_names.apply(pick)
 
+    def _once_recorded(self, name: str) -> pulumi.Output[Any]:
+        """For an output that a built-in module has gained: unknown in a state from before that."""
+        return self._plain.apply(
+            lambda outputs: self._pick(outputs, name, []) if name in outputs else PULUMI_UNKNOWN,
+            run_with_unknowns=True,
+        )
+
     def _pick(self, outputs: Any, name: str, sensitive: list[str]) -> Any:
         if name not in outputs:
             suggestion = did_you_mean(name, [*outputs, *sensitive])

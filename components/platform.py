@@ -55,6 +55,8 @@ class ClusterEntry(Protocol):
     def enabled_modules(self) -> Collection[str]: ...
     @property
     def proxy_url(self) -> str | None: ...
+    @property
+    def has_proxy(self) -> bool: ...
     def ca_data(self, project_dir: Path) -> str | None: ...
 
 
@@ -284,6 +286,16 @@ class Platform:
 
     def plan_warnings(self, changes: Iterable[Change]) -> Iterable[str]:
         """What a module's plan does not say for itself."""
+        return ()
+
+    def quota_warnings(
+        self, changes: Iterable[Change], fleet: Iterable[Platform], environ: Mapping[str, str]
+    ) -> Iterable[str]:
+        """What the cloud says would run out, if a module's plan and the rest of the fleet were applied."""
+        return ()
+
+    def left_behind(self, handoff: Mapping[str, Any], environ: Mapping[str, str]) -> Iterable[str]:
+        """After a teardown: what the cluster made that is still billed. The handoff may be empty."""
         return ()
 
     def trust(

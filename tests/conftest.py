@@ -39,10 +39,13 @@ def shared():
 @pytest.fixture(scope="session")
 def real_charts():
     if "ADDON_CHARTS" not in os.environ:
-        pytest.skip("ADDON_CHARTS does not name a folder with the projects' charts")
-    return Path(os.environ["ADDON_CHARTS"])
+        pytest.skip("`make test-charts` fetches the projects' charts, and runs this")
+    return Path(os.environ["ADDON_CHARTS"]).resolve()
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """xdist hands files out in this order. A long one that came last would leave the other workers idle."""
+    for item in (each for each in items if "real_charts" in each.fixturenames):
+        item.add_marker("charts")
+    # xdist hands files out in this order. A long one that came last would leave the other workers idle.
     items.sort(key=lambda item: not str(item.path).endswith(LONGEST_FILES))

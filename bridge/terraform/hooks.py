@@ -15,6 +15,7 @@ from typing import Any
 from bridge.errors import BridgeError
 from bridge.terraform.folder import WorkFolder
 from bridge.terraform.spec import Spec, bind
+from bridge.toolchain import with_scripts_on_path
 from bridge.values import is_known, reveal, secret_texts, to_json
 
 LINES_SHOWN = 20
@@ -67,7 +68,7 @@ def run_hook(name: str, folder: WorkFolder, environ: Mapping[str, str], **docume
     with tempfile.TemporaryDirectory(dir=folder.scratch) as scratch:
         environ = {
             "STACKS_CLUSTER": call.stack,
-            **environ,
+            **with_scripts_on_path(environ),
             **{key: _as_text(reveal(value)) for key, value in variables.items() if is_known(value)},
             "STACKS_MODULE": call.label,
             "STACKS_MODULE_DIR": str(folder.module_dir),

@@ -9,7 +9,7 @@ from components.aws import names
 from components.aws.settings import AwsSettings
 from components.catalog.aws import AwsNeeds, Statement
 from components.catalog.selection import CloudPart, EnabledAddon
-from components.catalog.templates import Scope, fill, overlay
+from components.catalog.templates import Scope, fill, once_known
 
 FACTS = {
     "identity": {"roleArn": "role_arn"},
@@ -36,6 +36,12 @@ _STANDS_IN_FOR = {
     ],
     "zone_ids": ["aws_route53_zone.this"],
 }
+
+
+def defaults_for(aws: AwsSettings, from_scratch: Any) -> dict[str, Any]:
+    """Facts for the defaults that would change a cluster which was running before it could have them."""
+    has_no_nat = aws.network is not None and aws.network.nat_gateways == "none"
+    return {"fromScratch": from_scratch, "isolated": from_scratch if has_no_nat else None}
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,17 @@ class AwsAddon:
 
     def cloud_part(self, facts: Mapping[str, Any]) -> CloudPart:
         """Given the handoff fields that its module has made."""
-        uses_irsa = self.variables.get("identity") == "irsa"
-        annotations = {"eks.amazonaws.com/role-arn": facts["roleArn"]} if uses_irsa else {}
-        on_fargate = self.aws.eks and self.aws.eks.runs_on_fargate(self.addon.namespace)
+        kind, role, eks = self.variables.get("identity"), self.addon.settings.role, self.aws.eks
+        circumstances = {
+            "fargate": eks and eks.runs_on_fargate(self.addon.namespace),
+            "catalogPolicy": role.arn is None and not (role.statements or role.policy_arns),
+        }
         return CloudPart(
-            facts, overlay(self.needs.values, self.needs.fargate_values if on_fargate else {}), annotations
+            facts,
+            self.needs.values,
+            annotations={"eks.amazonaws.com/role-arn": facts["roleArn"]} if kind == "irsa" else {},
+            identity=kind and once_known(" ".join, [kind, facts["roleArn"]]),
+            circumstances=[name for name, holds in circumstances.items() if holds],
         )
 
     def _role(self) -> dict[str, Any]:
@@ -168,6 +180,9 @@ class AwsAddon:
             wanted["node_role"] = {"name": name, "policy_arns": [], **self._filled(self.needs.node_role)}
         if (hooks := self._filled(self.needs.lifecycle_hooks)).get("groups"):
             wanted["lifecycle_hooks"] = {"name": names.role_name(self.cluster_id, self.addon.name), **hooks}
+        if ingress := self._filled(self.needs.node_ingress):
+            groups = self.scope["aws"]["nodeSecurityGroupIds"]
+            wanted["node_ingress"] = {**ingress, "security_group_ids": groups}
         return wanted
 
     def _filled(self, need: Any) -> dict[str, Any]:

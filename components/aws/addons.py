@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 
 from components.aws.addon_checks import aws_addon_problems
-from components.aws.addon_vars import AwsAddon
+from components.aws.addon_vars import AwsAddon, defaults_for
 from components.aws.cluster import EksCluster, module_beside
 from components.catalog.charts import AddonChoices, Catalog, ChartSources, assemble, parse
 from components.catalog.checks import addon_problems, refuse
@@ -39,6 +39,7 @@ class EksAddons(pulumi.ComponentResource):
         unpublished = {
             "fargateRoleName": cluster.fargate_role_name,
             "nodeSecurityGroupIds": [aws["clusterSecurityGroupId"]],
+            **defaults_for(cluster.aws, cluster._from_scratch),
         }
         facts = {**cluster.facts, "aws": {**unpublished, **aws}}
         planned = [

@@ -1,5 +1,6 @@
 """An EKS cluster: a new one, one that exists, or one that `pulumi_aws` manages."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, Self, cast
 
@@ -11,7 +12,7 @@ from bridge.errors import Problem
 from bridge.settings import ModuleControls
 from components.aws.account import MODULES, account_facts
 from components.aws.checks import eks_problems
-from components.aws.cluster_vars import cluster_vars, eks_name, oidc_provider, role_names
+from components.aws.cluster_vars import cluster_vars, eks_name, oidc_provider, role_names, spared
 from components.aws.credentials import command
 from components.aws.makers import EksMakers
 from components.aws.settings import AwsSettings, EksSettings
@@ -67,6 +68,7 @@ class EksCluster(pulumi.ComponentResource):
     """Terraform provider settings for modules in the cluster's account and region."""
     fargate_role_name: str | None = None
     _surroundings: Surroundings | None = None
+    _from_scratch: pulumi.Input[bool] = False
 
     def __init__(
         self,
@@ -97,8 +99,8 @@ class EksCluster(pulumi.ComponentResource):
             providers={"aws": settings.provider()},
             protect=eks.protect,
             imports=eks.imports,
-            # A key that once encrypted the cluster must stay, and the given one may be that very key.
-            forget=[] if eks.kms_key_arn is None else ["aws_kms_key.secrets"],
+            hooks=_sweep(name, settings, eks),
+            forget=spared(eks),
             _spec=None
             if makers is None
             else {"after": makers.apply(lambda it: it.revision), "follows": _READ},
@@ -124,6 +126,7 @@ class EksCluster(pulumi.ComponentResource):
         if oidc_provider(settings, eks) != "none":
             cloud["oidcProviderArn"] = outputs["oidc_provider_arn"]
         self.fargate_role_name = role_names(name, eks).get("fargate")
+        self._from_scratch = eks.is_new and outputs._once_recorded("from_scratch")
         self.resources = [module]
         api = {"kubernetesVersion": outputs["kubernetes_version"], "endpoint": outputs["endpoint"]}
         goes_with_us = True if makers is None else makers.apply(lambda each: each.destroy_it)
@@ -198,6 +201,14 @@ class EksCluster(pulumi.ComponentResource):
         leftovers = command("stacks-eks-leftovers", *target)
         self.leftovers_command = once_known(lambda known: leftovers if known[0] else None, [goes_with_us])
         self.register_outputs({})
+
+
+def _sweep(name: str, aws: AwsSettings, eks: EksSettings) -> dict[str, str]:
+    """A hook, so that the plan shows it, and a teardown that stops halfway still owes it."""
+    if not (eks.is_new and aws.region):
+        return {}
+    words = command("stacks-eks-leftovers", eks_name(name, eks), aws.region, aws)
+    return {"postDestroy": shlex.join([*words, "--sweep"])}
 
 
 def _as_planned(variables: Mapping[str, Any], makers: pulumi.Output[EksMakers]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def eks_name(cluster_id: str, eks: EksSettings) -> Any:
 
 def role_names(cluster_id: str, eks: EksSettings) -> dict[str, str]:
     wanted = {
-        "cluster": eks.is_new,
+        "cluster": eks.is_new and eks.role_arn is None,
         "nodes": any(group.role_arn is None for group in eks.all_node_groups().values()),
         "fargate": bool(eks.fargate_profiles),
     }
@@ -55,10 +55,17 @@ def cluster_vars(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> dict[st
     return variables | {"node_security_group_ids": eks.node_security_group_ids}
 
 
+def spared(eks: EksSettings) -> list[str]:
+    """What a given key or role takes the place of is let go, not deleted: it may be that very one."""
+    role = ["aws_iam_role.cluster", "aws_iam_role_policy_attachment.cluster", "aws_iam_role_policy.secrets"]
+    return ["aws_kms_key.secrets"] * (eks.kms_key_arn is not None) + role * (eks.role_arn is not None)
+
+
 def _control_plane(eks: EksSettings) -> dict[str, Any]:
     key = "create" if eks.kms_key_arn is None else "given"
     return {
         "kubernetes_version": eks.version,
+        "role_arn": eks.role_arn,
         "public_access_cidrs": eks.public_access_cidrs,
         "private_access_cidrs": eks.private_access_cidrs,
         "service_cidr": eks.service_cidr,

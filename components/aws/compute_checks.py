@@ -1,10 +1,12 @@
-"""Whether the pods that a new EKS cluster needs in order to come up will have anywhere to run."""
+"""Whether a new EKS cluster's addons, and the pods that it needs to come up, will have anywhere to run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from bridge.errors import Problem
 from bridge.values import leaves
 from components.aws.settings import EksSettings, NodeGroup
+from components.catalog.selection import EnabledAddon
 
 if TYPE_CHECKING:
     from components.platform import ClusterEntry
@@ -30,6 +32,22 @@ def homeless(eks: EksSettings, entry: "ClusterEntry") -> Iterator[str]:
             yield (
                 f"{name} would have nowhere to run: there is no node group without taints, "
                 f"and no Fargate profile for the namespace {namespace}."
+            )
+
+
+def addons_without_nodes(eks: EksSettings, addons: Iterable[EnabledAddon]) -> Iterator[Problem]:
+    """For a cluster that has Fargate profiles, and nothing that could start a node."""
+    if not (eks.is_new and eks.fargate_profiles) or eks.all_node_groups():
+        return
+    for addon in (each for each in addons if each.settings.app and not each.definition.packaged):
+        here = ("addons", addon.name)
+        if addon.definition.aws and addon.definition.aws.needs_nodes:
+            yield Problem(here, f"{addon.name} needs nodes, and this cluster has Fargate alone.")
+        elif not eks.fargate_selectors(addon.namespace):
+            yield Problem(
+                here,
+                f"{addon.name} would have nowhere to run: there is no node group, "
+                f"and no Fargate profile for the namespace {addon.namespace}.",
             )
 
 

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 from bridge.errors import Problem
 from bridge.settings import Deferred
 from bridge.values import Keys
-from components.aws.compute_checks import homeless
-from components.aws.preflight import Findings, examine
+from components.aws.compute_checks import addons_without_nodes, homeless
+from components.aws.preflight import Findings, account_of, examine
 from components.aws.settings import AwsSettings, EksSettings, NetworkSettings
+from components.caller import ask
+from components.catalog.selection import enabled_addons
 from components.platform import (
     BuildContext,
     CloudAccount,
@@ -100,6 +102,20 @@ class AwsPlatform(Platform):
         name, aws = self.entry.id, self.aws
         return DeclaredCluster(AwsNetwork(name, aws=aws) if self.network.cidr else AccountFacts(name, aws))
 
+    def quota_warnings(
+        self, changes: Iterable[Change], fleet: Iterable[Platform], environ: Mapping[str, str]
+    ) -> Iterable[str]:
+        if not any(each.action == "create" and each.address.startswith("aws_eip.nat[") for each in changes):
+            return ()
+        from components.aws.elastic_ips import shortage  # Slow to import.
+
+        neighbours = (each for each in fleet if isinstance(each, AwsPlatform) and each._place == self._place)
+        return shortage(self.aws, {it.entry.id: it.network for it in neighbours if it.network.cidr}, environ)
+
+    @property
+    def _place(self) -> object:
+        return self.entry.sandbox, account_of(self.aws), self.aws.region
+
     def network_maker(self, fleet: Mapping[str, Platform]) -> AwsPlatform:
         """The entry whose VPC this one refers to, or else this one."""
         vpc_id: object = self.network.vpc_id
@@ -139,6 +155,7 @@ class EksPlatform(AwsPlatform):
         # Any of these may have given a running cluster other nodes. For a new one, its plan warns.
         if not (self.entry.enabled_modules or self.entry.apps or "karpenter" in self.entry.addons):
             own += [Problem(("aws", "eks"), each) for each in homeless(self.eks, self.entry)]
+            own += self._addons_without_nodes()
         return [*own, *self._overlaps(fleet), *self._region_problems(fleet)]
 
     def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
@@ -222,15 +239,22 @@ class EksPlatform(AwsPlatform):
         """Whether our module makes the cluster, or the user's."""
         for change in (each for each in changes if "aws_eks_cluster." in each.address):
             is_private = any((each.path, each.after) == (_PUBLIC_ACCESS, False) for each in change.attributes)
-            if change.action == "create" and is_private and not (self.entry.sandbox or self.entry.proxy_url):
+            if change.action == "create" and is_private and not self.entry.has_proxy:
                 # Otherwise a hosted CI runner finds out at the bootstrap, once the cluster has been built.
                 yield (
-                    "the new cluster's API is private, and this run must reach it to install the GitOps "
+                    "the new cluster's API is private, and a run must reach it to install the GitOps "
                     "engine. Run inside its network, set access.proxyUrl, "
                     "or open the endpoint to this machine."
                 )
             if change.action == "create":
                 yield from homeless(self.eks, self.entry)
+                if "karpenter" not in self.entry.addons:
+                    yield from (each.message for each in self._addons_without_nodes())
+            if change.action == "create" and self.network.nat_gateways == "none":
+                yield (
+                    "the network has no NAT gateway, so nodes can join only through VPC endpoints or a route "
+                    "that you add. Git, the charts and their images must be in reach of the cluster too."
+                )
             if change.action == "replace":
                 yield (
                     "replacing the cluster ends every workload in it, and leaves their load balancers and "
@@ -249,11 +273,25 @@ class EksPlatform(AwsPlatform):
         ]
         return answers(self.aws, dict(handoff), accounts, associated, environ)
 
+    def left_behind(self, handoff: Mapping[str, Any], environ: Mapping[str, str]) -> Iterable[str]:
+        from components.aws.credentials import command  # Slow to import.
+
+        name = handoff.get("aws", {}).get("clusterName") or self.name_in_cloud
+        if not isinstance(name, str):
+            return []
+        words = [*command("stacks-eks-leftovers", name, self.aws.region, self.aws), "--billed"]
+        return ask("AWS", words, environ, prefix="stacks-eks-leftovers: ").splitlines()
+
     def explain(self, module: str, error: str) -> str:
         by_name = module == "cluster" and isinstance(self.eks.existing, str) and self.entry.enabled_modules
         if by_name and "couldn't find resource" in error:
             return f"{error}\nIf one of these modules makes the cluster, {_USE_THE_OUTPUT}."
         return error
+
+    def _addons_without_nodes(self) -> Iterator[Problem]:
+        return addons_without_nodes(
+            self.eks, enabled_addons(self.sorted_addons[1], self.entry.catalog, "aws")
+        )
 
     def _overlaps(self, fleet: Mapping[str, Platform]) -> Iterator[Problem]:
         """Ranges that must be routed to each other. VPCs that never meet may well share one."""

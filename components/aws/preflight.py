@@ -6,7 +6,7 @@ from typing import Any
 
 from bridge.errors import Problem
 from components.aws.addon_checks import aws_addon_problems
-from components.aws.addon_vars import AwsAddon
+from components.aws.addon_vars import AwsAddon, defaults_for
 from components.aws.checks import Path, account_problems, eks_problems, network_problems
 from components.aws.cluster_vars import eks_name, oidc_provider, role_names
 from components.aws.names import partition_of
@@ -92,6 +92,7 @@ def sample_facts(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> Scope:
             "oidcIssuer": f"https://{issuer}",
             "oidcProviderArn": None if oidc_provider(aws, eks) == "none" else provider,
             "fargateRoleName": role_names(cluster_id, eks).get("fargate"),
+            **defaults_for(aws, eks.is_new),
         },
     }
 
@@ -110,10 +111,13 @@ def _layout_problems(aws: AwsSettings) -> Iterator[Problem]:
 
 def _unique(aws: AwsSettings, kind: str, name: str, region: str | None, path: Path) -> UniqueName:
     """With no `region`, the name is unique across the account."""
+    return UniqueName(path, f'the {kind} name "{name}"', (account_of(aws), region))
+
+
+def account_of(aws: AwsSettings) -> object:
+    """Equal for two clusters that are sure to be in one account."""
     role = aws.assume_role
-    # Equal for two clusters that are sure to be in one account.
-    account = aws.account_id or (role.arn.split(":")[4] if role else ("profile", aws.profile))
-    return UniqueName(path, f'the {kind} name "{name}"', (account, region))
+    return aws.account_id or (role.arn.split(":")[4] if role else ("profile", aws.profile))
 
 
 def _names(aws: AwsSettings, planned: AwsAddon) -> Iterator[UniqueName]:

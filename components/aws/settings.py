@@ -121,7 +121,7 @@ class EksSettings(ModuleControls):
         frozenset({"existing", "createOidcProvider", "nodeSecurityGroupIds"}),
         frozenset(
             {"name", "version", "publicAccessCidrs", "privateAccessCidrs", "serviceCidr"}
-            | {"encryptSecrets", "kmsKeyArn", "logs", "logRetentionDays"}
+            | {"roleArn", "encryptSecrets", "kmsKeyArn", "logs", "logRetentionDays"}
         ),
     )
 
@@ -141,6 +141,8 @@ class EksSettings(ModuleControls):
     private_access_cidrs: list[Cidr] = []
     """Who may reach the private endpoint, besides the VPC itself."""
     service_cidr: Cidr | None = None
+    role_arn: Later[Arn] | None = None
+    """The control plane's role, to import a cluster. EKS cannot change it, so another plans a new cluster."""
     encrypt_secrets: bool = True
     """With `kmsKeyArn`, or else a new key that rotates."""
     kms_key_arn: Later[Arn] | None = None

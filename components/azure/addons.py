@@ -80,6 +80,7 @@ class _AzureAddons(pulumi.ComponentResource):
                 facts={"clientId": ids["client-id"], **zones},
                 values=overlay(needs.values, needs.identity_values),
                 annotations={} if needs.identity_secret else annotations,
+                identity=None if needs.identity_secret else ids["client-id"],
                 resources=[module],
             )
         if needs.reads_workers:

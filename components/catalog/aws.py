@@ -102,6 +102,14 @@ class LifecycleHooks(Settings):
     """Put on those groups' instances."""
 
 
+class NodeIngress(Settings):
+    """A rule on the nodes' security groups, which lets an AWS service reach the pods."""
+
+    service: str
+    """As in the name of its prefix list, `com.amazonaws.REGION.SERVICE`."""
+    enabled: Flag = True
+
+
 class AwsNeeds(Settings):
     """What an addon gets on EKS. It has a role if any statement or managed policy applies."""
 
@@ -119,8 +127,9 @@ class AwsNeeds(Settings):
     lifecycle_hooks: LifecycleHooks | None = None
     values: dict[str, Any] = {}
     """Helm values, over the cloud-neutral ones."""
-    fargate_values: dict[str, Any] = {}
-    """More values, for when a Fargate profile selects its namespace."""
+    needs_nodes: bool = False
+    """It runs on each node, or looks after them, and so has no use on Fargate alone."""
+    node_ingress: NodeIngress | None = None
     holds: Literal["load-balancers", "nodes"] | None = None
     """What its controller makes in AWS. Switching the addon off waits until none is left."""
     replaces_managed_addon: str | None = None

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from bridge.values import dotted, leaves
 from components.catalog.checks import addon_problems, refuse
-from components.catalog.definition import AddonDefinition, Generated
+from components.catalog.definition import AddonDefinition, Case, Generated
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import Scope, fill, overlay
@@ -18,6 +18,8 @@ from components.parts import Addon, Chart
 
 if TYPE_CHECKING:
     import pulumi
+
+IDENTITY_ANNOTATION = "gitops-bridge/identity"
 
 AddonChoices = Mapping[str, AddonSettings | Mapping[str, Any] | bool]
 Catalog = Mapping[str, AddonDefinition | Mapping[str, Any]]
@@ -80,29 +82,46 @@ def assemble(addon: EnabledAddon, scope: Scope, cloud: CloudPart, sources: Chart
 
 def _main_chart(addon: EnabledAddon, scope: Scope, cloud: CloudPart, sources: ChartSources) -> Chart:
     definition, settings = addon.definition, addon.settings
-    alongside = [values for other, values in definition.values_alongside.items() if other in addon.neighbours]
-    generated = [fill(values, scope) for values in (definition.values, dict(cloud.values), *alongside)]
-    for account, name in zip(definition.service_accounts, addon.service_accounts(scope), strict=True):
-        leaf = {"name": name, **({"annotations": dict(cloud.annotations)} if cloud.annotations else {})}
-        generated.append(reduce(lambda inner, key: {key: inner}, reversed(account.path.split(".")), leaf))
     locked = sources.versions.get(addon.name) if addon.is_builtin else None
+    version = settings.version or locked or definition.version or ""
+    cases = addon.cases(cloud.circumstances, version)
+    alongside = [values for other, values in definition.values_alongside.items() if other in addon.neighbours]
+    templates = (definition.values, dict(cloud.values), *alongside, *(each.values for each in cases))
+    generated = [*(fill(each, scope) for each in templates), *_identity_values(addon, scope, cloud)]
     packaged = definition.packaged and settings.repo is None
     return Chart(
         release=addon.release,
         namespace=addon.namespace,
         repo="" if packaged else _repo(addon, sources),
         chart=definition.chart,
-        version=settings.version or locked or definition.version or "",
+        version=version,
         values=settings.values if settings.replace_values else reduce(overlay, [*generated, settings.values]),
         wave=definition.wave if settings.wave is None else settings.wave,
         packaged=packaged,
-        ignore_differences=for_argo_cd([*_generated(addon), *settings.ignore_differences]),
+        ignore_differences=for_argo_cd([*_generated(addon, cases), *settings.ignore_differences]),
     )
 
 
-def _generated(addon: EnabledAddon) -> list[Generated]:
+def _identity_values(addon: EnabledAddon, scope: Scope, cloud: CloudPart) -> Iterator[Any]:
+    for account, name in zip(addon.definition.service_accounts, addon.service_accounts(scope), strict=True):
+        annotations = {"annotations": dict(cloud.annotations)} if cloud.annotations else {}
+        yield _at(account.path, {"name": name, **annotations})
+        if account.pod_annotations and cloud.identity is not None:
+            # A pod is given its credentials when it is made, and keeps those.
+            yield _at(account.pod_annotations, {IDENTITY_ANNOTATION: cloud.identity})
+
+
+def _at(path: str, leaf: Any) -> Any:
+    return reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), leaf)
+
+
+def _generated(addon: EnabledAddon, cases: Iterable[Case]) -> list[Generated]:
     given = {dotted(keys) for keys, _ in leaves(addon.settings.values)}
-    return [each for each in addon.definition.ignore_differences if each.unless not in given]
+    ignored = [
+        *addon.definition.ignore_differences,
+        *(each for it in cases for each in it.ignore_differences),
+    ]
+    return [each for each in ignored if each.unless not in given]
 
 
 def _companions(addon: EnabledAddon, scope: Scope, sources: ChartSources) -> list[Chart]:

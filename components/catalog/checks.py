@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.settings import is_pending
-from components.catalog.definition import AddonDefinition, CloudName, Option, is_among
+from components.catalog.definition import CIRCUMSTANCES, AddonDefinition, CloudName, Option, is_among
 from components.catalog.registry import builtin
 from components.catalog.selection import EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
@@ -48,7 +48,7 @@ def addon_problems(
             advice = did_you_mean(name, [*builtin(), *catalog])
             yield Problem(("addons", name), f'no addon named "{name}".{advice}')
     for name, definition in catalog.items():
-        yield from _definition_problems(name, definition.on(cloud))
+        yield from _definition_problems(name, definition.on(cloud), [*builtin(), *catalog])
     enabled = enabled_addons(addons, catalog, cloud)
     for addon in enabled:
         if not is_among(cloud, addon.definition.clouds):
@@ -73,6 +73,10 @@ def placeholder_problems(
             definition.values,
             definition.values_alongside,
             cloud_values,
+            *(
+                each.values
+                for each in addon.cases(("fargate", "catalogPolicy") * (addon.cloud == "aws"), "*")
+            ),
             *(each.values for each in definition.companions),
         ]
         fill(templates, {**scope, "addon": facts | definition.handoff})
@@ -91,7 +95,7 @@ def cloudless_problems(
             yield Problem(("catalog", addon.name), str(error))
 
 
-def _definition_problems(name: str, definition: AddonDefinition) -> Iterator[Problem]:
+def _definition_problems(name: str, definition: AddonDefinition, addons: list[str]) -> Iterator[Problem]:
     if not re.fullmatch(r"[a-z][A-Za-z0-9]*", name):
         yield Problem(("catalog", name), "an addon's name is in camelCase, such as myController.")
     for option in definition.options.keys() & _setting_keys():
@@ -105,6 +109,10 @@ def _definition_problems(name: str, definition: AddonDefinition) -> Iterator[Pro
         if option not in definition.options:
             advice = did_you_mean(option, definition.options)
             yield Problem(("catalog", name), f'it has no option named "{option}".{advice}')
+    for word in (word for case in definition.cases for word in case.when):
+        if word not in (known := [*CIRCUMSTANCES, *addons]):
+            message = f'"{word}" is neither an addon nor one of {", ".join(CIRCUMSTANCES)}.'
+            yield Problem(("catalog", name, "cases"), message + did_you_mean(word, known))
 
 
 def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
@@ -113,6 +121,8 @@ def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
         if key in addon.options:
             if message := _option_problem(addon.options[key], value):
                 yield Problem((*here, key), message)
+            if (other := addon.options[key].requires) and other not in addon.neighbours:
+                yield Problem((*here, key), f"{key} needs {other}. {_how_to_enable(other)}")
         elif key in addon.definition.options:
             yield Problem((*here, key), f"{key} has no meaning on this kind of cluster.")
         else:
@@ -121,6 +131,10 @@ def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
     needed = [option for option in addon.definition.needs_one_of if option in addon.options]
     if needed and not any(map(addon.is_set, needed)):
         yield Problem(here, f"{addon.name} needs {' or '.join(f'`{option}`' for option in needed)}.")
+    for cloud, reason in addon.definition.unfit_for.items():
+        if is_among(addon.cloud, [cloud]) and settings.app and not (settings.values or settings.options):
+            start = f"with its defaults, {addon.name} cannot work on {_CLUSTER_KINDS[cloud]}"
+            yield Problem(here, f"{start}: {reason} To install it all the same, give it `values`.")
     if settings.service_account and not addon.definition.service_accounts:
         yield Problem((*here, "serviceAccount"), f"{addon.name} has no one service account. Use `values`.")
     if addon.cloud != "aws":
@@ -154,13 +168,16 @@ def _relation_problems(enabled: list[EnabledAddon]) -> Iterator[Problem]:
         here = ("addons", addon.name)
         for other in addon.definition.requires:
             if other not in by_name:
-                advice = f"Enable it, with `app: false` if you install {other} yourself."
-                yield Problem(here, f"{addon.name} needs {other}. {advice}")
+                yield Problem(here, f"{addon.name} needs {other}. {_how_to_enable(other)}")
         for other in addon.definition.conflicts:
             if other in by_name and addon.settings.app and by_name[other].settings.app:
                 yield Problem(here, f"{addon.name} and {other} do the same job, and would fight. Choose one.")
         if (first := releases.setdefault(addon.release, addon.name)) != addon.name:
             yield Problem(here, f'{first} has the release name "{addon.release}" too. Set `release` on one.')
+
+
+def _how_to_enable(addon: str) -> str:
+    return f"Enable it, with `app: false` if you install {addon} yourself."
 
 
 def _setting_keys() -> set[str]:

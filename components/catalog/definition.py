@@ -1,12 +1,13 @@
 """What an addon is, as data. The packaged ones and those under a cluster's `catalog:` have this form."""
 
 import re
+import sys
 from collections.abc import Collection
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from bridge.settings import Later, Settings
+from bridge.settings import Later, Settings, matching
 from components.catalog.aws import AwsNeeds
 from components.catalog.azure import AzureNeeds
 from components.catalog.settings import Namespace, ReleaseName
@@ -33,6 +34,8 @@ class Option(Settings):
     choices: list[Any] = []
     clouds: list[CloudName] = []
     """Where it has a meaning. Anywhere, if empty."""
+    requires: str | None = None
+    """Another addon, without which it has none."""
 
 
 class ServiceAccount(Settings):
@@ -41,13 +44,39 @@ class ServiceAccount(Settings):
     """Where in its values the chart reads the account's `name` and `annotations`."""
     field: str | None = None
     """The handoff field for its name. The first account's is `serviceAccount`."""
+    pod_annotations: str | None = None
+    """Where the chart reads its pods' annotations. One names the identity, so that a new one rolls them."""
 
 
 class Generated(IgnoredDifference):
-    """What a chart generates anew at each render."""
+    """What a chart generates anew at each render, or what may only be set when its object is made."""
 
     unless: str | None = None
     """The dotted path of a Helm value with which the user gives it instead."""
+
+
+CIRCUMSTANCES = ("aws", "aro", "aks", "fargate", "catalogPolicy")
+"""The kind of cluster; that the addon's pods run on Fargate; that its role has the catalog's rights alone."""
+
+
+class Case(Settings):
+    """More of a definition, for where all that it names holds."""
+
+    when: list[str] = []
+    """Circumstances, and other addons that are enabled."""
+    since: Annotated[str, matching(r"\d+\.\d+\.\d+", "a version, such as 1.2.0")] | None = None
+    """The first version of the chart that can take these values."""
+    values: dict[str, Any] = {}
+    ignore_differences: list[Generated] = []
+
+    def holds(self, true: Collection[str], version: str) -> bool:
+        return all(each in true for each in self.when) and _numbers(version) >= _numbers(self.since or "")
+
+
+def _numbers(version: str) -> list[int]:
+    """Of a range, those of its lower bound. `*` has none, and is the newest."""
+    numbers = [int(each) for each in re.findall(r"\d+", version)]
+    return [*numbers, 0, 0, 0][:3] if numbers or not version else [sys.maxsize]
 
 
 class Companion(Settings):
@@ -96,6 +125,7 @@ class AddonDefinition(Settings):
     values_alongside: dict[str, dict[str, Any]] = {}
     """More values, for when the named addon is enabled too."""
     ignore_differences: list[Generated] = []
+    cases: list[Case] = []
     companions: list[Companion] = []
 
     options: dict[str, Option] = {}
@@ -103,6 +133,8 @@ class AddonDefinition(Settings):
     """Options of which at least one must be set, where they have a meaning."""
     requires: list[str] = []
     conflicts: list[str] = []
+    unfit_for: dict[CloudName, str] = {}
+    """By kind of cluster, why it cannot work there until the user gives it values or options."""
 
     handoff: dict[str, Any] = {}
     """More fields for its section of the handoff."""

@@ -15,6 +15,7 @@ _RESOURCES = {
     "queue": "a queue with its EventBridge rules",
     "bucket": "a bucket",
     "log_group": "a log group",
+    "node_ingress": "a rule on the nodes' security groups",
     "node_role": "a node role with its instance profile and access entry",
 }
 
@@ -56,6 +57,7 @@ def _details(definition: AddonDefinition) -> list[str]:
         "Needs one of the options": _code(definition.needs_one_of),
         "Needs": _code(definition.requires),
         "Conflicts with": _code(definition.conflicts),
+        **{f"Refused with its defaults on `{cloud}`": why for cloud, why in definition.unfit_for.items()},
     }
     return ["", *(f"- {label}: {text}" for label, text in details.items() if text)]
 

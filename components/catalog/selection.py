@@ -1,11 +1,11 @@
 """A cluster's enabled addons, each with its definition and its settings read together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from bridge.settings import is_pending
-from components.catalog.definition import AddonDefinition, CloudName, Option, ServiceAccount, is_among
+from components.catalog.definition import AddonDefinition, Case, CloudName, Option, ServiceAccount, is_among
 from components.catalog.registry import builtin
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import Scope, fill
@@ -40,6 +40,10 @@ class EnabledAddon:
             return False
         value = self._given(option)
         return is_pending(value) or bool(self.options[option].default if value is None else value)
+
+    def cases(self, circumstances: Collection[str], version: str) -> list[Case]:
+        true = {self.cloud or "", *circumstances, *self.neighbours}
+        return [each for each in self.definition.cases if each.holds(true, version)]
 
     def scope(self, cluster_facts: Scope) -> dict[str, dict[str, Any]]:
         """What placeholders can name before the addon's cloud resources exist."""
@@ -84,6 +88,10 @@ class CloudPart:
     """May hold placeholders."""
     annotations: Mapping[str, Any] = field(default_factory=dict)
     """For its service accounts."""
+    identity: Any = None
+    """Text that changes whenever its pods must start again to get their rights."""
+    circumstances: Collection[str] = ()
+    """Those of `CIRCUMSTANCES` that only the cloud can tell."""
     resources: Sequence[Any] = ()
     leftovers_command: Any = None
 

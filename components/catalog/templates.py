@@ -3,6 +3,7 @@
 The syntax is one that stacks.yaml, IAM, Helm and Prometheus all leave alone.
 """
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,6 +15,7 @@ Scope = Mapping[str, Mapping[str, Any]]
 """What placeholders can name: a section, then a key."""
 
 PLACEHOLDER = re.compile(r"<<\s*(cluster|aws|azure|addon|options)\.(\w+)\s*>>")
+_AS_TEXT = re.compile(r"(<<[^<>|]+)\|\s*text\s*>>")
 
 
 class PlaceholderError(BridgeError):
@@ -62,6 +64,8 @@ def once_known(combine: Callable[[list[Any]], Any], values: list[Any]) -> Any:
 
 
 def _fill_text(text: str, scope: Scope) -> Any:
+    if as_text := _AS_TEXT.fullmatch(text):
+        return once_known(lambda known: _as_text(*known), [_fill_text(f"{as_text[1]}>>", scope)])
     if lone := PLACEHOLDER.fullmatch(text):
         return _look_up(lone[1], lone[2], scope)
     pieces = PLACEHOLDER.split(text)
@@ -72,6 +76,10 @@ def _fill_text(text: str, scope: Scope) -> Any:
             return None
         parts += [value, after]
     return once_known(lambda known: "".join(map(str, known)), parts)
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
 def _look_up(section: str, key: str, scope: Scope) -> Any:

@@ -6,7 +6,7 @@ defaults:
   approvePlan: auto
   aws:
     region: us-west-2
-    eks: {version: "1.34"}
+    eks: {version: "1.34", publicAccessCidrs: [203.0.113.0/24]}
   gitops:
     hub: hub # The hub names itself too, and is the only one that runs Argo CD.
     consumers: [appsets]

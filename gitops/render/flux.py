@@ -13,6 +13,8 @@ from gitops.unknown import UNKNOWN, is_unknown
 
 _SOURCES = "source.toolkit.fluxcd.io/v1"
 _INTERVAL = "10m"
+# By default Flux pauses for as long as it tries, so one failure would use up a gate's ten minutes.
+_RETRY = {"name": "RetryOnFailure", "retryInterval": "30s"}
 _CREDENTIAL_KEYS = {
     "username": "username",
     "password": "password",
@@ -44,11 +46,22 @@ def _source(handoff: HandoffSpec, release: Release) -> Manifest:
             "ref": _ref(release.version),
         }
     elif release.repo.startswith("oci://"):
-        spec["type"] = "oci"
+        spec |= {"type": "oci", **_provider(handoff, release.repo)}
     for repository in handoff.repositories:
         if repository.url.rstrip("/") == release.repo.rstrip("/"):
             spec["secretRef"] = {"name": handoff.object_name(f"repo-{repository.name}")}
     return handoff.manifest(_SOURCES, _source_kind(release), handoff.object_name(release.name), spec=spec)
+
+
+def _provider(handoff: HandoffSpec, url: str) -> dict[str, str]:
+    """For signing in to a cloud's registry with the controller's identity. Flux prefers a `secretRef`."""
+    host = url.split("/")[2]
+    if re.fullmatch(r"\d{12}\.dkr[.-]ecr[.-].+", host):
+        return {"provider": "aws"}
+    # ACR may allow anonymous pulls, which a provider would end on a cluster with no identity in Azure.
+    if re.fullmatch(r".+\.azurecr\.(io|cn|us)", host) and "azure" in handoff.facts:
+        return {"provider": "azure"}
+    return {}
 
 
 def _source_kind(release: Release) -> str:
@@ -75,13 +88,14 @@ def _helm_release(handoff: HandoffSpec, release: Release) -> Manifest:
         chart |= {"chart": release.chart, "version": release.version}
     spec = {
         "interval": _INTERVAL,
+        "timeout": "5m",
         "releaseName": release.name,
         "targetNamespace": release.namespace,
         # Where Helm itself keeps its record, so that Flux takes over a release that Terraform made.
         "storageNamespace": release.namespace,
         "chart": {"spec": chart},
-        "install": {"createNamespace": True, "strategy": {"name": "RetryOnFailure"}},
-        "upgrade": {"crds": "CreateReplace", "strategy": {"name": "RetryOnFailure"}},
+        "install": {"createNamespace": True, "strategy": _RETRY},
+        "upgrade": {"crds": "CreateReplace", "strategy": _RETRY},
         "valuesFrom": [
             {"kind": "ConfigMap", "name": handoff.config_map_name, "valuesKey": release_key(release)},
             # No such object exists. By its name, new values make a new generation, for a gate to wait for.

@@ -68,6 +68,9 @@ def stacks(context: click.Context) -> None:
     """
     if os.environ.get("NO_COLOR"):
         context.color = False
+    if os.environ.get("STACKS_SANDBOX") and os.environ.get("HTTPS_PROXY") == os.environ.get("HTTP_PROXY"):
+        # `sandbox env` set it for other tools. Ours heed the endpoint, and have programs and charts to fetch.
+        os.environ.pop("HTTPS_PROXY", None)
 
 
 def main() -> NoReturn:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import click
 
+from bridge.settings import is_pending
 from stacks.cli import options
-from stacks.config import load
+from stacks.cli.running import session_for
+from stacks.config import ClusterConfig, load
 from stacks.config.load import find_file
 from stacks.sandbox import Sandbox, environment, fleet
 
@@ -65,8 +67,8 @@ def down(file: Path | None, as_json: bool) -> None:
 def env(name: str | None, file: Path | None, as_json: bool) -> None:
     """Print the variables that point kubectl, aws, tofu and pulumi at the sandbox.
 
-    Load them with: eval "$(stacks sandbox env)". The AWS account and region are those of CLUSTER, by
-    default the first sandbox cluster on AWS.
+    Load them with: eval "$(stacks sandbox env)". The AWS account, the region and kubectl's context are
+    those of CLUSTER, by default the first sandbox cluster's.
     """
     config = load(file)
     clusters = [cluster for cluster in config.select([name] if name else []) if cluster.sandbox]
@@ -75,7 +77,7 @@ def env(name: str | None, file: Path | None, as_json: bool) -> None:
     sandbox = Sandbox(config.dir)
     if sandbox.running:
         environment.install_clients(kubectl=bool(sandbox.clusters))
-    variables = fleet.variables(sandbox, clusters)
+    variables = fleet.variables(sandbox, clusters, _api_server(sandbox, clusters[0], file) if name else None)
     if as_json:
         click.echo(json.dumps(variables, indent=2))
         return
@@ -84,3 +86,13 @@ def env(name: str | None, file: Path | None, as_json: bool) -> None:
             click.echo(f"unset {key}")
     for key, value in variables.items():
         click.echo(f"export {key}={shlex.quote(value)}")
+
+
+def _api_server(sandbox: Sandbox, cluster: ClusterConfig, file: Path | None) -> str:
+    """Where a module names the cluster, only its handoff tells."""
+    if is_pending(cluster.platform.name_in_cloud) and sandbox.running:
+        with session_for(options.Selection((cluster.name,), file=file)) as session:
+            handoff = json.loads(session.stack(cluster).checkpoint().outputs.get("handoff") or "{}")
+        section = handoff.get(cluster.platform.account.section, {})
+        return str(section.get("clusterName", cluster.id))
+    return fleet.api_server_name(cluster)

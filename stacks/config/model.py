@@ -260,6 +260,11 @@ class ClusterConfig(Settings):
         """A rehearsal must not dial the real cluster's proxy. Even one on loopback is a tunnel to it."""
         return None if self.sandbox else self.access.proxy_url
 
+    @property
+    def has_proxy(self) -> bool:
+        """In a rehearsal too, which warns of what the real run would meet."""
+        return self.access.proxy_url is not None
+
     def ca_data(self, project_dir: Path) -> str | None:
         return None if self.sandbox else self.access.ca_data(project_dir)
 

@@ -1,5 +1,6 @@
 """`destroy`: dependants first, and within a cluster in the reverse of the order that built it."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -142,13 +143,16 @@ class _Teardown:
         assert planned.plan is not None
         operation = Operation(session, cluster, approval=planned.plan.approval())
         stack = operation.stack
-        acts = bool(planned.plan or stack.checkpoint().resources)
+        before = stack.checkpoint()
+        acts = bool(planned.plan or before.resources)
         if acts:
             operation.run(lambda run: stack.destroy(run, operation.listen))
         with operation.tidying_up():
             if doubt:
                 raise BridgeError(doubt)
             if not operation.errors:
+                if acts:
+                    _report_what_is_still_billed(operation, before)
                 _account_for_what_is_left(operation)
                 records.spend(session, cluster, planned.plan_id)
                 records.note_destroyed(session, cluster)
@@ -174,6 +178,21 @@ def _doubts(search: Operation) -> str:
         for module, text in search.errors.items()
         if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT)
     )
+
+
+def _report_what_is_still_billed(operation: Operation, before: Checkpoint) -> None:
+    """It may hold the only copy of someone's data, or serve another tenant, so it is not ours to delete."""
+    handoff = json.loads(before.outputs.get("handoff") or "{}")
+    try:
+        left = list(operation.cluster.platform.left_behind(handoff, operation.stack.environ))
+    except BridgeError as error:
+        operation.warn(f"could not look for volumes and load balancers that are still billed: {error}")
+        return
+    if left:
+        listing = "".join(f"\n  - {each}" for each in left)
+        operation.warn(
+            f"these were made from inside the cluster, and are billed until you delete them:{listing}"
+        )
 
 
 def _account_for_what_is_left(operation: Operation) -> None:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from bridge.changes import Change
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.call import STOPPED, Call
 from bridge.plugin.handler import Handler, Stored
@@ -59,8 +60,7 @@ class Operation:
             self._at_work.discard(event.module)
         if event.kind == "planned":
             self.plan.add(event)
-            for text in self.cluster.platform.plan_warnings(event.changes):
-                self.warn(text)
+            self._warn_of(event.changes)
         elif event.kind == "warning":
             self.warnings[event.in_full] = None
         elif event.kind == "drifted":
@@ -72,6 +72,12 @@ class Operation:
         # While adopting, most resources are refused on purpose.
         if not self.options.adopt_only or event.kind in ("warning", "progress"):
             self.session.reporter.event(self.cluster.name, event)
+
+    def _warn_of(self, changes: Sequence[Change]) -> None:
+        platform, fleet = self.cluster.platform, self.session.config.clusters.values()
+        quotas = platform.quota_warnings(changes, (each.platform for each in fleet), self.stack.environ)
+        for text in (*platform.plan_warnings(changes), *quotas):
+            self.warn(text)
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

@@ -66,11 +66,11 @@ def start(
     return sandbox
 
 
-def variables(sandbox: Sandbox, clusters: Iterable[ClusterConfig]) -> dict[str, str]:
+def variables(sandbox: Sandbox, clusters: Iterable[ClusterConfig], api_server: str | None) -> dict[str, str]:
     """For a user's shell, with the account and the region of the first cluster on AWS."""
     aws = next((each.aws for each in clusters if each.aws), None)
     region = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), aws.region) if aws and aws.region else {}
-    return sandbox.variables(aws.account_id if aws else None) | region
+    return sandbox.shell_variables(aws.account_id if aws else None, api_server) | region
 
 
 def packages(clusters: Iterable[ClusterConfig]) -> Iterator[Package]:

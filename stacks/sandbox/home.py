@@ -71,6 +71,16 @@ class Home:
     def clusters(self) -> list[str]:
         return sorted(folder.name for folder in self.root.glob("clusters/*"))
 
+    def failure(self, call: str) -> Path:
+        """While this file is there, the next such creation fails."""
+        return self.root / f"fail-{call}"
+
+    def take_failure(self, call: str) -> bool:
+        with suppress(FileNotFoundError):
+            self.failure(call).unlink()
+            return True
+        return False
+
     def cluster(self, name: str) -> Path:
         return self.root / "clusters" / name
 

@@ -7,9 +7,10 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Literal
 
 from bridge.files import write_atomically
-from stacks.sandbox import control, environment, git, linux, services
+from stacks.sandbox import control, environment, git, linux, services, shell
 from stacks.sandbox.azure import environment as azure_environment
 from stacks.sandbox.azure.openshift import OPENSHIFT
 from stacks.sandbox.home import Home, SandboxError, remove_tree
@@ -62,6 +63,10 @@ class Sandbox:
         """What points kubectl, aws, tofu and pulumi at the sandbox, with credentials of that AWS account."""
         return environment.variables(self._live(), account, os.environ.get("PATH", os.defpath))
 
+    def shell_variables(self, account: str | None = None, cluster: str | None = None) -> dict[str, str]:
+        """As `variables`, with tofu on PATH, other hosts out of reach, and kubectl on that cluster."""
+        return shell.variables(self._live(), self.variables(account), cluster)
+
     def environ(self, base: Mapping[str, str], account: str | None = None) -> dict[str, str]:
         """`base` with the sandbox's credentials and endpoints in place of the user's."""
         kept = {name: value for name, value in base.items() if not environment.is_users_own(name)}
@@ -112,6 +117,10 @@ class Sandbox:
             if azure and not azure_environment.is_started(home):
                 self._start_azure(progress)
         return fresh
+
+    def fail_next(self, call: Literal["eks:CreateCluster", "eks:CreateNodegroup"]) -> None:
+        """That creation is accepted and then fails, as when a zone has no capacity."""
+        self._live().failure(call).touch()
 
     def push(self, charts: Mapping[str, Path]) -> None:
         with control.exclusive(self._home):

@@ -1,28 +1,15 @@
 """A checkout in which the release of format 1 has really run, with its copies of the modules' files."""
 
 import json
-import subprocess
 
 import pytest
 
-from tests.support.paths import ROOT
 from tests.support.programs import commit
 
 pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 
-RELEASE = "533f54d"
 PLACED = 'resource "terraform_data" "this" {{ triggers_replace = [{}] }}\n'
 ABSOLUTE = PLACED.format('path.cwd, abspath(path.module), file(abspath("${path.module}/main.tf"))')
-
-
-@pytest.fixture
-def release(tmp_path):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip(f"this clone does not have the commit {RELEASE}")
-    (folder := tmp_path / "release").mkdir()
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return {"PYTHONPATH": str(folder)}
 
 
 def test_an_upgrade_replaces_nothing_that_depends_on_a_path(project, release, tmp_path):

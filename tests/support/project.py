@@ -16,7 +16,9 @@ import yaml
 from stacks.sandbox import Sandbox
 from stacks.sandbox.environment import is_users_own
 from tests.support import forked
+from tests.support.paths import ROOT
 
+RELEASE = "533f54d"
 TIMEOUT = 1200
 _READ_AT_START = ("HOME", "PYTHONPATH", "PYTHONIOENCODING", "PYTHONUTF8", "LANG", "LC_ALL", "TMPDIR")
 
@@ -117,3 +119,14 @@ def project(tmp_path):
     made = Project(tmp_path / "my project")
     yield made
     made.sandbox.down()
+
+
+@pytest.fixture
+def release(tmp_path):
+    """The variables with which a `Project` runs the release of format 1."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip(f"this clone does not have the commit {RELEASE}")
+    (folder := tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
+    return {"PYTHONPATH": str(folder)}

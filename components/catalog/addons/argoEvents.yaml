@@ -3,3 +3,5 @@ repo: https://argoproj.github.io/argo-helm
 chart: argo-events
 version: 2.4.22
 namespace: argo-events
+cases:
+  - {when: [aro], values: {openshift: true}}

@@ -4,6 +4,7 @@ chart: aws-cloudwatch-metrics
 version: 0.0.11
 namespace: amazon-cloudwatch
 clouds: [aws]
+# Its chart takes no annotations for its pods.
 serviceAccounts: [{name: aws-cloudwatch-metrics}]
 values:
   clusterName: <<aws.clusterName>>
@@ -16,6 +17,7 @@ options:
     choices: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     description: How long CloudWatch keeps the logs.
 aws:
+  needsNodes: true
   replacesManagedAddon: amazon-cloudwatch-observability
   logGroup:
     name: /aws/containerinsights/<<aws.clusterName>>/performance

@@ -5,10 +5,22 @@ version: 2.64.0
 namespace: kube-system
 clouds: [aws]
 wave: -3
-serviceAccounts: [{name: ebs-csi-controller-sa, path: controller.serviceAccount}]
+serviceAccounts:
+  - {name: ebs-csi-controller-sa, path: controller.serviceAccount, podAnnotations: controller.podAnnotations}
 values:
   controller: {k8sTagClusterId: <<aws.clusterName>>, region: <<aws.region>>}
+  storageClasses:
+    - name: ebs-encrypted
+      annotations: {storageclass.kubernetes.io/is-default-class: <<options.defaultStorageClass | text>>}
+      allowVolumeExpansion: true
+      parameters: {type: gp3, encrypted: "true"}
+options:
+  defaultStorageClass:
+    type: boolean
+    default: <<aws.fromScratch>>
+    description: Gives claims that name no class its StorageClass, `ebs-encrypted`. EKS has no default one.
 aws:
+  needsNodes: true
   replacesManagedAddon: aws-ebs-csi-driver
   statements:
     - resources: ["*"]

@@ -6,13 +6,14 @@ namespace: kube-system
 clouds: [aws]
 wave: -3
 serviceAccounts:
-  - {name: efs-csi-controller-sa, path: controller.serviceAccount}
-  - {name: efs-csi-node-sa, path: node.serviceAccount, field: nodeServiceAccount}
+  - {name: efs-csi-controller-sa, path: controller.serviceAccount, podAnnotations: controller.podAnnotations}
+  - {name: efs-csi-node-sa, path: node.serviceAccount, field: nodeServiceAccount, podAnnotations: node.podAnnotations}
 values:
   controller:
     tags: {kubernetes.io/cluster/<<aws.clusterName>>: owned}
 flatKeys: {serviceAccount: controller_service_account}
 aws:
+  needsNodes: true
   replacesManagedAddon: aws-efs-csi-driver
   statements:
     - resources: ["*"]

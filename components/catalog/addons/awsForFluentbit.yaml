@@ -5,7 +5,7 @@ version: 0.2.0
 namespace: kube-system
 clouds: [aws]
 wave: -1
-serviceAccounts: [{name: aws-for-fluent-bit}]
+serviceAccounts: [{name: aws-for-fluent-bit, podAnnotations: annotations}]
 values:
   cloudWatchLogs:
     region: <<aws.region>>
@@ -22,6 +22,7 @@ options:
     pattern: arn:.+
     description: The ARNs of S3 objects that it may write, if your values add that output.
 aws:
+  needsNodes: true
   logGroup: {name: /aws/eks/<<aws.clusterName>>/containers, retentionDays: <<options.retentionDays>>}
   statements:
     - actions: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents, logs:PutRetentionPolicy]

@@ -6,8 +6,8 @@ namespace: kube-system
 clouds: [aws]
 wave: -3
 serviceAccounts:
-  - {name: fsx-csi-controller-sa, path: controller.serviceAccount}
-  - {name: fsx-csi-node-sa, path: node.serviceAccount, field: nodeServiceAccount}
+  - {name: fsx-csi-controller-sa, path: controller.serviceAccount, podAnnotations: controller.podAnnotations}
+  - {name: fsx-csi-node-sa, path: node.serviceAccount, field: nodeServiceAccount, podAnnotations: node.podAnnotations}
 values:
   controller:
     region: <<aws.region>>
@@ -20,6 +20,7 @@ options:
     description: The ARNs of the buckets that file systems may be linked to.
 flatKeys: {serviceAccount: controller_service_account}
 aws:
+  needsNodes: true
   replacesManagedAddon: aws-fsx-csi-driver
   statements:
     - actions: [fsx:DescribeFileSystems]

@@ -5,7 +5,7 @@ version: v2.1.3
 namespace: aws-application-networking-system
 clouds: [aws]
 wave: -2
-serviceAccounts: [{name: gateway-api-controller}]
+serviceAccounts: [{name: gateway-api-controller, podAnnotations: podAnnotations}]
 values:
   awsRegion: <<aws.region>>
   awsAccountId: <<aws.accountId>>
@@ -24,7 +24,12 @@ options:
     pattern: arn:.+
     default: ["arn:<<aws.partition>>:s3:::<<aws.clusterName>>-access-logs*"]
     description: The ARNs of the buckets whose policy it may change, to have access logs delivered there.
+  admitLattice:
+    type: boolean
+    default: <<aws.fromScratch>>
+    description: Adds a rule to the nodes' security groups that lets VPC Lattice reach the pods, over TCP and IPv4.
 aws:
+  nodeIngress: {service: vpc-lattice, enabled: <<options.admitLattice>>}
   statements:
     # Service networks are shared between clusters and accounts, so no tag can limit these.
     - resources: ["*"]

@@ -5,7 +5,7 @@ chart: aws-load-balancer-controller
 version: 3.5.0
 namespace: kube-system
 wave: -4
-serviceAccounts: [{name: aws-load-balancer-controller}]
+serviceAccounts: [{name: aws-load-balancer-controller, podAnnotations: podAnnotations}]
 values:
   clusterName: <<aws.clusterName>>
   region: <<aws.region>>

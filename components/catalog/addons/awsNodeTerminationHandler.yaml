@@ -5,7 +5,7 @@ version: 0.27.6
 namespace: kube-system
 clouds: [aws]
 wave: -1
-serviceAccounts: [{name: aws-node-termination-handler}]
+serviceAccounts: [{name: aws-node-termination-handler, podAnnotations: podAnnotations}]
 values:
   enableSqsTerminationDraining: true
   queueURL: <<addon.queueUrl>>
@@ -16,6 +16,7 @@ options:
     description: Self-managed groups to tag for it and give a lifecycle hook, by name. Managed node groups drain themselves.
 flatKeys: {queueUrl: sqs_queue_url}
 aws:
+  needsNodes: true
   lifecycleHooks: {groups: <<options.autoScalingGroups>>, tag: aws-node-termination-handler/managed}
   queue:
     events:

@@ -6,7 +6,7 @@ namespace: cert-manager
 clouds: [aws]
 wave: -2
 requires: [certManager]
-serviceAccounts: [{name: aws-privateca-issuer}]
+serviceAccounts: [{name: aws-privateca-issuer, podAnnotations: podAnnotations}]
 options:
   certificateAuthorityArns:
     type: list

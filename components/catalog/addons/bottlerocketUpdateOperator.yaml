@@ -9,3 +9,7 @@ values: &values
   namespace: <<addon.namespace>>
 companions:
   - {chart: bottlerocket-shadow, version: 1.0.0, values: *values}
+unfitFor:
+  azure: Azure has no Bottlerocket nodes.
+aws:
+  needsNodes: true

@@ -4,7 +4,7 @@ chart: cert-manager
 version: v1.21.1
 namespace: cert-manager
 wave: -3
-serviceAccounts: [{name: cert-manager}]
+serviceAccounts: [{name: cert-manager, podAnnotations: podAnnotations}]
 values:
   crds: {enabled: true}
 options:
@@ -13,9 +13,10 @@ options:
     clouds: [aws]
     pattern: Z[A-Z0-9]+
     description: Hosted zones in which it may answer DNS challenges, by id.
-aws:
+cases:
   # On Fargate the kubelet has the chart's port, 10250.
-  fargateValues: {webhook: {securePort: 10260}}
+  - {when: [fargate], values: {webhook: {securePort: 10260}}}
+aws:
   replacesManagedAddon: cert-manager
   zones: {ids: <<options.zoneIds>>}
   statements:

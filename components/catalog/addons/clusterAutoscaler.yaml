@@ -5,13 +5,15 @@ version: 9.59.0
 namespace: kube-system
 clouds: [aws]
 wave: -3
-serviceAccounts: [{name: cluster-autoscaler-aws-cluster-autoscaler, path: rbac.serviceAccount}]
+serviceAccounts:
+  - {name: cluster-autoscaler-aws-cluster-autoscaler, path: rbac.serviceAccount, podAnnotations: podAnnotations}
 values:
   autoDiscovery: {clusterName: <<aws.clusterName>>}
   awsRegion: <<aws.region>>
   # It holds a copy of the scheduler, so its minor version must be the cluster's.
   image: {tag: v<<cluster.kubernetesVersion>>.0}
 aws:
+  needsNodes: true
   statements:
     - resources: ["*"]
       actions:

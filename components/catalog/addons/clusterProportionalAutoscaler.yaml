@@ -15,3 +15,5 @@ options:
     default:
       linear: {coresPerReplica: 256, nodesPerReplica: 16, min: 2, preventSinglePointFailure: true}
     description: A `linear` or a `ladder` rule.
+unfitFor:
+  azure: the cluster scales its own DNS. Give it another `target`.

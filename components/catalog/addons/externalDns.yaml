@@ -4,7 +4,15 @@ chart: external-dns
 version: 1.21.1
 namespace: external-dns
 wave: -2
-serviceAccounts: [{name: external-dns}]
+serviceAccounts: [{name: external-dns, podAnnotations: podAnnotations}]
+values:
+  # The chart's default, which its next version drops. It deletes no record.
+  policy: upsert-only
+cases:
+  # Otherwise it tries every zone that has one of the domains, such as a private twin, and its role is refused.
+  - {when: [catalogPolicy], since: 1.17.0, values: {extraArgs: {zone-id-filter: <<addon.zoneIds>>}}}
+  # OpenShift chooses the user and the groups, and refuses a pod that names its own.
+  - {when: [aro], values: {podSecurityContext: {fsGroup: null}, securityContext: {runAsUser: null}}}
 options:
   zones:
     type: list

@@ -4,7 +4,7 @@ chart: external-secrets
 version: 2.9.0
 namespace: external-secrets
 wave: -2
-serviceAccounts: [{name: external-secrets}]
+serviceAccounts: [{name: external-secrets, podAnnotations: podAnnotations}]
 options:
   secretArns:
     type: list
@@ -32,9 +32,12 @@ azure:
   # Key Vault Secrets User
   roles: [{id: 4633458b-17de-408a-b874-0445c86b69e6, scope: <<azure.keyVaultId>>}]
   identitySecret: external-secrets-azure-identity
-aws:
+cases:
   # On Fargate the kubelet has the chart's port, 10250.
-  fargateValues: {webhook: {port: 9443}}
+  - {when: [fargate], values: {webhook: {port: 9443}}}
+  # OpenShift chooses the user and the groups, and refuses a pod that names its own.
+  - {when: [aro], values: {global: {compatibility: {openshift: {adaptSecurityContext: force}}}}}
+aws:
   statements:
     - actions: [secretsmanager:BatchGetSecretValue, secretsmanager:ListSecrets]
       resources: ["*"]

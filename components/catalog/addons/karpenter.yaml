@@ -5,19 +5,22 @@ chart: karpenter
 version: 1.14.1
 namespace: kube-system
 wave: -5
-serviceAccounts: [{name: karpenter}]
+serviceAccounts: [{name: karpenter, podAnnotations: podAnnotations}]
 conflicts: [awsNodeTerminationHandler, clusterAutoscaler]
 values:
   settings:
     clusterName: <<aws.clusterName>>
     clusterEndpoint: <<cluster.endpoint>>
     interruptionQueue: <<addon.queueName>>
+    isolatedVPC: <<options.isolatedVpc>>
 companions:
   - chart: karpenter-nodes
     when: defaultNodePool
     overrides: nodes
     values:
       role: <<addon.nodeRoleName>>
+      instanceProfile: <<addon.instanceProfileName>>
+      isolatedVPC: <<options.isolatedVpc>>
       subnetIds: <<aws.privateSubnetIds>>
       securityGroupIds: <<aws.nodeSecurityGroupIds>>
 options:
@@ -28,6 +31,10 @@ options:
   nodes:
     type: map
     description: Values for their chart, `karpenter-nodes`.
+  isolatedVpc:
+    type: boolean
+    default: <<aws.isolated>>
+    description: For a network with no route to IAM. Nodes get the instance profile that is made here. Changing it replaces them.
   nodeRoleName:
     pattern: "[A-Za-z0-9_+=,.@-]{1,64}"
     description: The name of the nodes' role, of up to 64 characters.

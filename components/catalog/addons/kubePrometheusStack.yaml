@@ -11,9 +11,12 @@ ignoreDifferences:
     kind: Deployment
     jsonPointers: [/spec/template/metadata/annotations/checksum~1secret]
     unless: grafana.adminPassword
-aws:
+unfitFor:
+  aro: OpenShift has a Prometheus operator, whose CRDs it would replace. Use `openshiftMonitoring`.
+cases:
   # On Fargate the kubelet has the chart's port, 10250.
-  fargateValues: {prometheusOperator: {tls: {internalPort: 10251}}}
+  - {when: [fargate], values: {prometheusOperator: {tls: {internalPort: 10251}}}}
+aws:
   # EKS does not expose these, so their alerts would fire for ever.
   values:
     kubeControllerManager: {enabled: false}

@@ -5,5 +5,6 @@ version: 1.6.0
 namespace: kube-system
 wave: -2
 aws:
+  needsNodes: true
   values:
     tokenRequests: [{audience: sts.amazonaws.com}, {audience: pods.eks.amazonaws.com}]

@@ -11,4 +11,5 @@ valuesAlongside:
   secretsStoreCsiDriver:
     secrets-store-csi-driver: {install: false}
 aws:
+  needsNodes: true
   replacesManagedAddon: aws-secrets-store-csi-driver-provider

@@ -4,7 +4,7 @@ chart: velero
 version: 12.1.0
 namespace: velero
 clouds: [aws, aks]
-serviceAccounts: [{name: velero-server, path: serviceAccount.server}]
+serviceAccounts: [{name: velero-server, path: serviceAccount.server, podAnnotations: podAnnotations}]
 options:
   bucket:
     pattern: "[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]"
@@ -22,6 +22,13 @@ options:
 handoff:
   bucketPrefix: <<options.prefix>>
 flatKeys: {bucketName: backup_s3_bucket_name, bucketPrefix: backup_s3_bucket_prefix}
+cases:
+  # Restored volumes then get this cluster's tag, without which its EBS driver may not attach them.
+  - when: [aws]
+    since: 10.0.0
+    values:
+      configuration:
+        extraEnvVars: [{name: AWS_CLUSTER_NAME, value: <<aws.clusterName>>}]
 aws:
   bucket: {existing: <<options.bucket>>, forceDestroy: <<options.forceDestroy>>}
   values:

@@ -2,6 +2,9 @@ name: default
 
 # From the handoff.
 role: ""
+instanceProfile: ""
+# Without a route to IAM, Karpenter cannot make a profile for the role.
+isolatedVPC: false
 subnetIds: []
 securityGroupIds: []
 

@@ -15,6 +15,7 @@ from stacks.sandbox.environment import DEFAULT_ACCOUNT, DEFAULT_REGION, SECRET_K
 
 _CREDENTIAL = re.compile(r"Credential=([^/]+)/\d{8}/([^/]+)/([^/]+)/aws4_request")
 _ONE_ROUTE_TABLE = re.compile(rb"Action=DescribeRouteTables&.*Name=route-table-id&[\w.]+=([\w-]+)")
+_DELETION = re.compile(rb"Action=Delete(?:Subnet|SecurityGroup)&.*\b(?:Subnet|Group)Id=([\w-]+)")
 _EMPTY_SHA256 = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
 
@@ -53,11 +54,29 @@ class Caller:
 async def forward(request: web.Request) -> web.Response:
     if found := _ONE_ROUTE_TABLE.match(request.body):  # ministack ignores the filter, and lists them all.
         request = replace(request, body=request.body + b"&RouteTableId.1=" + found[1])
+    if held := _held_by_an_interface(request):
+        return _ec2_error("DependencyViolation", f"{held} has dependencies and cannot be deleted.")
     response = await web.call(app, request)
     if request.body.startswith(b"Action=CreateLaunchTemplate&"):
         for template in ec2._launch_templates.values():
             template.pop("Tags", None)  # A copy, which would hide later changes to its tags.
     return response
+
+
+def _held_by_an_interface(request: web.Request) -> str | None:
+    """ministack would delete a subnet or a security group from under a network interface."""
+    if not (found := _DELETION.match(request.body)):
+        return None
+    caller, name = Caller.of(request), found[1].decode()
+    for each in ec2._network_interfaces.values_scoped(caller.account, caller.region):
+        if name in (each["SubnetId"], *(group["GroupId"] for group in each.get("Groups", []))):
+            return name
+    return None
+
+
+def _ec2_error(code: str, message: str) -> web.Response:
+    error = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>"
+    return web.Response(400, f"<Response><Errors>{error}</Errors></Response>".encode())
 
 
 async def query(caller: Caller, operation: str, **parameters: str) -> ElementTree.Element:

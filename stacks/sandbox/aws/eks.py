@@ -8,11 +8,12 @@ import json
 import time
 import uuid
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import parse_qs, unquote
 
 from stacks.sandbox import kubernetes, services
 from stacks.sandbox.aws import eks_records as records
+from stacks.sandbox.aws import eks_rules as rules
 from stacks.sandbox.aws.backend import Caller
 from stacks.sandbox.aws.eks_records import EksError, Record
 from stacks.sandbox.home import Home
@@ -112,6 +113,7 @@ class _Call:
         path = (*collection, name)
         if path in self.store or any(map(self.has_same_service_account, self.members(collection))):
             raise EksError(409, "ResourceInUseException", f"The {kind.one} {name} already exists.")
+        await rules.check_creation(self.caller, kind.one, parent, self.asked)
         self.store[path] = {
             "tags": {},
             **await self.defaults(kind, parent),
@@ -123,7 +125,18 @@ class _Call:
             "createdAt": time.time(),
             "modifiedAt": time.time(),
         }
+        if kind.one in rules.FAILED and self.home.take_failure(f"eks:Create{kind.one.title()}"):
+            self.store[path] |= rules.FAILED[kind.one]
+        if kind.one == "cluster":
+            await self.admit_creator(path)
         return self.describe(path)
+
+    async def admit_creator(self, cluster: Path) -> None:
+        access = self.asked.get("accessConfig", {})
+        takes_entries = access.get("authenticationMode", "CONFIG_MAP") != "CONFIG_MAP"
+        if takes_entries and access.get("bootstrapClusterCreatorAdminPermissions", True):
+            entry = {"principalArn": rules.principal(self.caller)}
+            await replace(self, asked=entry).create((*cluster, "access-entries"))
 
     async def defaults(self, kind: Kind, parent: Record) -> Record:
         match kind.one:
@@ -182,12 +195,15 @@ class _Call:
             case ("updates",):
                 records.upgrade_cluster(cluster, self.asked["version"])
             case ("update-config",):
+                await rules.check_configuration(self.caller, cluster, self.asked)
                 records.configure_cluster(cluster, self.asked)
             case ("encryption-config", "associate"):
+                rules.check_encryption(cluster)
                 cluster.update(self.asked)
             case ("node-groups", _, "update-config"):
                 records.configure_node_group(self.find(path[:4]), self.asked)
             case ("node-groups", _, "update-version"):
+                rules.check_release(cluster, self.asked)
                 self.find(path[:4]).update(await records.node_versions(self.caller, cluster, self.asked))
             case ("addons", _, "update"):
                 addon = self.find(path[:4])

@@ -37,6 +37,7 @@ async def cluster(caller: Caller, asked: Record) -> Record:
         VpcId=vpc_id,
     )
     tag = {"Tag.1.Key": f"kubernetes.io/cluster/{name}", "Tag.1.Value": "owned"}
+    tag |= {"Tag.2.Key": "aws:eks:cluster-name", "Tag.2.Value": name}
     await query(caller, "ec2:CreateTags", **{"ResourceId.1": group.findtext(".//{*}groupId") or ""}, **tag)
     # Under .invalid, so that whoever follows these URLs reaches no real host.
     unique = hashlib.sha256(f"{caller.account} {caller.region} {name}".encode()).hexdigest()[:32].upper()

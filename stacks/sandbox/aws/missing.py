@@ -1,4 +1,4 @@
-"""Calls that ministack lacks: changes to an OIDC provider, classic load balancers, a zone's DNSSEC."""
+"""Calls that ministack lacks: changes to an OIDC provider, classic load balancers, DNSSEC, and a quota."""
 
 from collections import defaultdict
 from urllib.parse import parse_qsl
@@ -13,6 +13,12 @@ UNSIGNED_ZONE = (
     b"<GetDNSSECResponse><Status><ServeSignature>NOT_SIGNING</ServeSignature></Status>"
     b"<KeySigningKeys/></GetDNSSECResponse>"
 )
+DEFAULT_QUOTAS = (
+    b"<DescribeAccountAttributesResponse><accountAttributeSet><item>"
+    b"<attributeName>vpc-max-elastic-ips</attributeName>"
+    b"<attributeValueSet><item><attributeValue>5</attributeValue></item></attributeValueSet>"
+    b"</item></accountAttributeSet></DescribeAccountAttributesResponse>"
+)
 Form = dict[str, str]
 
 
@@ -24,6 +30,8 @@ class MissingCalls:
     def handle(self, caller: Caller, request: Request) -> Response | None:
         if caller.service == "route53" and request.path.endswith("/dnssec"):
             return Response(200, UNSIGNED_ZONE)
+        if request.body.startswith(b"Action=DescribeAccountAttributes&") and caller.service == "ec2":
+            return Response(200, DEFAULT_QUOTAS)
         if caller.service not in ("iam", "elasticloadbalancing"):
             return None
         form = dict(parse_qsl(request.body.decode(), keep_blank_values=True))

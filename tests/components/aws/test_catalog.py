@@ -122,7 +122,10 @@ def test_cloud_neutral_addons_work_on_any_cluster():
         "namespace": "external-secrets",
         "serviceAccount": "external-secrets",
     }
-    assert addons["externalDns"].charts[0].values == {"serviceAccount": {"name": "external-dns"}}
+    assert addons["externalDns"].charts[0].values == {
+        "policy": "upsert-only",
+        "serviceAccount": {"name": "external-dns"},
+    }
     with pytest.raises(SettingsError, match="karpenter needs an EKS cluster"):
         chart_addons({"karpenter": True}, cluster_facts=FACTS)
 

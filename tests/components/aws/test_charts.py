@@ -1,24 +1,26 @@
-"""Generated values, rendered by Helm: with our own charts, and with the projects' where they are at hand."""
-
-import json
-import os
+"""The values that addons get on EKS, and our own charts under Helm. `tests/charts` has the others."""
 
 import pytest
-import yaml
 
-from bridge.toolchain import ARGOCD, require
-from bridge.values import leaves
+from components.aws.addon_vars import defaults_for
+from components.aws.preflight import sample_facts
 from components.aws.settings import AwsSettings
-from components.catalog import builtin
 from gitops import CHARTS
-from stacks.sandbox import Sandbox
-from tests.components.aws.harness import assembled, every_addon, planned, render
-from tests.support.programs import run
-from tests.support.sandbox import Kube
+from tests.components.aws.harness import assembled, planned, render
 
-ROLE = "eks.amazonaws.com/role-arn"
-PUBLIC = [name for name in every_addon() if not builtin()[name].packaged]
-WITH_ROLE = [name for name, plan in planned(every_addon()).items() if "identity" in plan.variables]
+IS_DEFAULT = "storageclass.kubernetes.io/is-default-class"
+SCHEME = "service.beta.kubernetes.io/aws-load-balancer-scheme"
+
+
+def chart_of(name, settings=True, **others):
+    return assembled(planned({name: settings, **others})[name]).charts[0]
+
+
+def on_a_cluster(addons, *, from_scratch, **network):
+    aws = AwsSettings.model_validate({"region": "us-west-2", "network": network, "eks": {}})
+    facts = sample_facts("dev", aws, aws.eks)
+    facts["aws"] |= defaults_for(aws, from_scratch)
+    return planned(addons, aws, facts=facts)
 
 
 def karpenter_nodes(**settings):
@@ -55,60 +57,6 @@ def test_fargate_logging_is_where_fargate_looks_for_it():
     assert "    log_group_name the-log_group_name\n" in config["data"]["output.conf"]
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_the_real_chart_reads_every_generated_value(real_charts, name):
-    for chart in assembled(planned(every_addon())[name]).charts:
-        if chart.packaged:
-            continue
-        rendered = json.dumps(render(real_charts / chart.chart, chart))
-        defaults = dict(leaves(yaml.safe_load((real_charts / chart.chart / "values.yaml").read_text())))
-        for keys, value in leaves(chart.values):
-            assert (
-                str(value) in rendered if isinstance(value, str) else keys in defaults or keys[-1] in rendered
-            )
-
-
-@pytest.mark.parametrize("name", PUBLIC)
-def test_all_that_differs_between_two_renders_of_a_real_chart_is_ignored(real_charts, name, tmp_path):
-    """Argo CD's own normalizer says what its settings leave of each object."""
-    for chart in (each for each in assembled(planned(every_addon())[name]).charts if not each.packaged):
-        renders = zip(*(render(real_charts / chart.chart, chart) for _ in range(2)), strict=True)
-        for pair in (each for each in renders if each[0] != each[1]):
-            first, second = (without_the_ignored(each, chart.ignore_differences, tmp_path) for each in pair)
-            assert first == second
-            assert pair[0]["metadata"]["name"] in first
-
-
-def without_the_ignored(manifest, ignored, folder):
-    group, kind = manifest["apiVersion"].rpartition("/")[0], manifest["kind"]
-    (rule,) = (
-        each
-        for each in ignored
-        if (each.get("group", ""), each["kind"]) == (group, kind)
-        and each.get("name") in (None, manifest["metadata"]["name"])
-    )
-    key = f"resource.customizations.ignoreDifferences.{group}_{kind}".replace("._", ".")
-    settings = {"metadata": {"name": "argocd-cm", "namespace": "default"}, "data": {key: json.dumps(rule)}}
-    (folder / "settings.json").write_text(json.dumps(settings))
-    (folder / "object.json").write_text(json.dumps(manifest))
-    words = ["admin", "settings", "resource-overrides", "ignore-differences", "object.json"]
-    # It shows the object with and without them, by way of this program.
-    environ = {"HOME": str(folder), "KUBECTL_EXTERNAL_DIFF": "tail -qn+1", "PATH": os.environ["PATH"]}
-    shown = run(require(ARGOCD), *words, "--argocd-cm-path=settings.json", env=environ, cwd=folder)
-    return shown.rpartition("apiVersion: " + manifest["apiVersion"])[2]
-
-
-@pytest.mark.parametrize("name", PUBLIC)
-def test_on_fargate_no_real_chart_listens_on_the_kubelets_port(real_charts, name):
-    eks = {"fargateProfiles": {"all": {"selectors": [{"namespace": "*"}]}}}
-    aws = AwsSettings.model_validate({"region": "us-west-2", "eks": eks})
-    chart = assembled(planned(every_addon(), aws)[name]).charts[0]
-    ports = {
-        port for keys, port in leaves(render(real_charts / chart.chart, chart)) if keys[-1] == "containerPort"
-    }
-    assert "10250" not in ports
-
-
 def test_a_port_moves_only_where_the_addon_runs_on_fargate():
     eks = {"nodeGroups": {"a": {}}, "fargateProfiles": {"a": {"selectors": [{"namespace": "cert-*"}]}}}
     aws = AwsSettings.model_validate({"region": "us-west-2", "eks": eks})
@@ -128,41 +76,66 @@ def test_what_a_user_gives_is_not_ignored():
     assert given.ignore_differences == [own]
 
 
-@pytest.mark.parametrize("overrides", [{}, {"namespace": "elsewhere", "serviceAccount": "renamed"}])
-@pytest.mark.parametrize("name", WITH_ROLE)
-def test_a_role_trusts_exactly_the_accounts_that_the_real_chart_gives_it_to(real_charts, name, overrides):
-    given = every_addon()[name]
-    plan = planned(every_addon() | {name: overrides | ({} if given is True else given)})[name]
-    chart = assembled(plan).charts[0]
-    objects = render(real_charts / chart.chart, chart)
+def test_another_role_or_kind_of_identity_changes_the_pods():
+    irsa, associated = (chart_of("karpenter", {"identity": each}).values for each in ("irsa", "podIdentity"))
+    role = irsa["serviceAccount"]["annotations"]["eks.amazonaws.com/role-arn"]
+    assert irsa["podAnnotations"] == {"gitops-bridge/identity": f"irsa {role}"}
+    assert associated["podAnnotations"] == {"gitops-bridge/identity": f"podIdentity {role}"}
+    assert "podAnnotations" not in chart_of("certManager").values
 
-    accounts = [each["metadata"] for each in objects if each["kind"] == "ServiceAccount"]
-    holders = {
-        (each.get("namespace", chart.namespace), each["name"])
-        for each in accounts
-        # Velero copies the annotation to a hook that only updates CRDs, and needs no role.
-        if ROLE in (each.get("annotations") or {}) and "helm.sh/hook" not in each["annotations"]
+
+@pytest.mark.parametrize(
+    ("from_scratch", "given", "is_on"),
+    [(True, None, True), (False, None, False), (False, True, True), (True, False, False)],
+)
+def test_what_would_change_a_running_cluster_is_a_default_for_new_ones_alone(from_scratch, given, is_on):
+    options = {
+        "awsEbsCsiDriver": {"defaultStorageClass": given},
+        "awsGatewayApiController": {"admitLattice": given},
+        "karpenter": {"isolatedVpc": given},
     }
-    assert holders == {(plan.variables["namespace"], each) for each in plan.variables["service_accounts"]}
-    in_use = {value for keys, value in leaves(objects) if keys[-1] == "serviceAccountName"}
-    assert in_use >= set(plan.variables["service_accounts"])
+    addons = on_a_cluster(options, from_scratch=from_scratch, natGateways="none")
+    (storage,) = assembled(addons["awsEbsCsiDriver"]).charts[0].values["storageClasses"]
+    assert storage["annotations"] == {IS_DEFAULT: "true" if is_on else "false"}
+    assert addons["awsGatewayApiController"].variables["node_ingress"]["enabled"] is is_on
+    controller, nodes = assembled(addons["karpenter"]).charts
+    node_class = render(CHARTS / nodes.chart, nodes)[0]["spec"]
+    assert controller.values["settings"]["isolatedVPC"] is is_on
+    assert node_class.keys() & {"role", "instanceProfile"} == {"instanceProfile" if is_on else "role"}
 
 
-@pytest.mark.slow
-def test_karpenters_own_crds_accept_the_default_nodes(real_charts, tmp_path):
-    taints = [{"key": "batch", "effect": "NoSchedule"}]
-    nodes = {"tags": {"team": "a"}, "labels": {"pool": "default"}, "taints": taints}
-    _, chart = assembled(planned({"karpenter": {"nodes": nodes}})["karpenter"]).charts
-    sandbox = Sandbox(tmp_path)
-    try:
-        sandbox.up(kubernetes=["crds"])
-        kube = Kube(sandbox, "crds")
-        kube.kubectl("apply", "--server-side", "--filename", str(real_charts / "karpenter" / "crds"))
-        kube.kubectl("wait", "crd", "--all", "--for=condition=Established")
-        manifests = kube.helm(
-            "template", str(CHARTS / chart.chart), "--values=-", stdin=json.dumps(chart.values)
-        )
-        made = kube.kubectl("create", "--validate=strict", "--output=name", "--filename=-", stdin=manifests)
-    finally:
-        sandbox.down()
-    assert made.split() == ["ec2nodeclass.karpenter.k8s.aws/default", "nodepool.karpenter.sh/default"]
+def test_karpenter_is_not_isolated_behind_a_nat_gateway():
+    karpenter = on_a_cluster({"karpenter": True}, from_scratch=True, natGateways="single")["karpenter"]
+    assert "isolatedVPC" not in assembled(karpenter).charts[0].values["settings"]
+
+
+@pytest.mark.parametrize(
+    ("more", "arguments"),
+    [
+        ({}, {"zone-id-filter": ["Z1"]}),
+        ({"version": "1.16.1"}, None),
+        ({"version": "^1.17"}, {"zone-id-filter": ["Z1"]}),
+        ({"role": {"arn": "arn:aws:iam::012345678901:role/wider"}}, None),
+        ({"role": {"policyArns": ["arn:aws:iam::012345678901:policy/more-zones"]}}, None),
+    ],
+)
+def test_external_dns_is_limited_to_the_zones_of_our_policy_if_its_chart_can_say_so(more, arguments):
+    values = chart_of("externalDns", {"zoneIds": ["Z1"], **more}).values
+    assert (values.get("extraArgs"), values["policy"]) == (arguments, "upsert-only")
+
+
+def test_velero_is_told_its_cluster_in_the_form_that_its_chart_takes():
+    newer, older = (chart_of("velero", {"version": each}).values for each in ("10.0.0", "9.1.2"))
+    assert newer["configuration"]["extraEnvVars"] == [{"name": "AWS_CLUSTER_NAME", "value": "dev"}]
+    assert "extraEnvVars" not in older["configuration"]
+
+
+def test_ingress_asks_for_the_controllers_balancer_and_is_public_only_on_request():
+    alone = chart_of("ingressNginx")
+    default, public = (
+        chart_of("ingressNginx", each, awsLoadBalancerController=True).values["controller"]["service"]
+        for each in (True, {"scheme": "internet-facing"})
+    )
+    assert (alone.values, alone.ignore_differences) == ({}, [])
+    assert default == {"loadBalancerClass": "service.k8s.aws/nlb", "annotations": {}}
+    assert public["annotations"] == {SCHEME: "internet-facing"}

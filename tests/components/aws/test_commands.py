@@ -133,3 +133,40 @@ def test_the_caller_is_found_with_the_given_environment_and_role(emulator):
     assert found == f"arn:aws:sts::{ACCOUNT}:assumed-role/deploy/stacks"
     with pytest.raises(BridgeError, match="credentials are of account 123456789012"):
         caller(AwsSettings.model_validate(aws), emulator.environ)
+
+
+def test_a_deleted_clusters_leaked_interfaces_and_groups_are_swept_and_nothing_else(emulator, run):
+    ec2, eks = (emulator.client(each, account=ACCOUNT) for each in ("ec2", "eks"))
+    vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
+    subnets = [
+        ec2.create_subnet(VpcId=vpc, CidrBlock=f"10.9.{number}.0/24", AvailabilityZone=f"us-west-2{zone}")
+        for number, zone in enumerate("ab")
+    ]
+    first, second = (each["Subnet"]["SubnetId"] for each in subnets)
+
+    def cluster(name):
+        made = eks.create_cluster(
+            name=name, roleArn=ROLE["arn"], resourcesVpcConfig={"subnetIds": [first, second]}
+        )
+        return made["cluster"]["resourcesVpcConfig"]["clusterSecurityGroupId"]
+
+    def interface(subnet, group, description="aws-K8S-i-0123"):
+        made = ec2.create_network_interface(SubnetId=subnet, Groups=[group], Description=description)
+        return made["NetworkInterface"]["NetworkInterfaceId"]
+
+    def sweep(name):
+        return run("stacks-eks-leftovers", name, "--sweep", assumeRole=ROLE).stdout.splitlines()
+
+    ours, theirs = cluster("leaky"), cluster("neighbour")
+    leaked, _ = interface(first, ours), interface(second, theirs, "RDSNetworkInterface")
+    assert sweep("leaky") == ["a cluster named leaky exists, so nothing is swept"]
+
+    eks.delete_cluster(name="leaky")
+    with pytest.raises(ec2.exceptions.ClientError, match="DependencyViolation"):
+        ec2.delete_subnet(SubnetId=first)
+    assert sweep("leaky") == [f"deleted {leaked}", f"deleted {ours}"]
+    ec2.delete_subnet(SubnetId=first)
+
+    eks.delete_cluster(name="neighbour")
+    (line,) = sweep("neighbour")
+    assert line.startswith(f"could not delete {theirs}: ")

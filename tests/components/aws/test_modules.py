@@ -91,6 +91,7 @@ def addons(root, client, network, cluster):
     aws = AwsSettings.model_validate({**AWS, "region": "us-west-2", "eks": EKS})
     facts = sample_facts("shop", aws, aws.eks)
     facts["aws"] |= {"vpcId": network["vpc_id"], "oidcProviderArn": cluster["oidc_provider_arn"]}
+    facts["aws"]["nodeSecurityGroupIds"] = [cluster["security_group_id"]]
     plans = {name: each for name, each in planned(settings, aws, "shop", facts).items() if each.variables}
     root("addons").write({name: ("addon", each.variables) for name, each in plans.items()})
     root("addons").apply()
@@ -257,6 +258,40 @@ def test_a_new_zone_is_for_nodes_and_leaves_the_control_plane_alone(root, networ
     changes = {each["type"]: each["change"] for each in root("cluster").plan()["resource_changes"]}
     assert changes["aws_eks_cluster"]["actions"] == ["no-op"]
     assert set(changes["aws_eks_node_group"]["after"]["subnet_ids"]) == set(wider)
+
+
+@pytest.mark.long
+def test_a_cluster_is_imported_with_its_own_role_and_keeps_aws_auth(root, client, network):
+    client("eks").create_cluster(
+        name="legacy",
+        roleArn=OWN_ROLE,
+        resourcesVpcConfig={"subnetIds": network["private_subnet_ids"]},
+        accessConfig={"authenticationMode": "CONFIG_MAP", "bootstrapClusterCreatorAdminPermissions": False},
+        bootstrapSelfManagedAddons=True,
+    )
+    importer, address = root("importer"), "module.it.aws_eks_cluster.this[0]"
+    importer.add("it", *cluster_call(network, "legacy", roleArn=OWN_ROLE, encryptSecrets=False))
+    (importer.folder / "import.tf.json").write_text(json.dumps({"import": [{"to": address, "id": "legacy"}]}))
+
+    planned = actions(importer.apply())
+    assert planned[address] == "update"
+    assert "module.it.aws_iam_role.cluster[0]" not in planned
+    found = client("eks").describe_cluster(name="legacy")["cluster"]
+    assert (found["roleArn"], found["accessConfig"]["authenticationMode"]) == (OWN_ROLE, "API_AND_CONFIG_MAP")
+    assert importer.outputs["it"]["from_scratch"] is False
+    assert importer.changes() == {}
+    importer.apply("-destroy")
+
+
+def test_lattice_is_let_into_the_nodes_of_a_cluster_that_was_made_here(client, cluster, addons):
+    assert cluster["from_scratch"] is True
+    (group,) = client("ec2").describe_security_groups(GroupIds=[cluster["security_group_id"]])[
+        "SecurityGroups"
+    ]
+    (rule,) = group["IpPermissions"]
+    ids = [each["PrefixListId"] for each in rule["PrefixListIds"]]
+    (source,) = client("ec2").describe_managed_prefix_lists(PrefixListIds=ids)["PrefixLists"]
+    assert (source["PrefixListName"], rule["IpRanges"]) == ("com.amazonaws.us-west-2.vpc-lattice", [])
 
 
 def test_what_the_stack_made_cannot_be_passed_off_as_existing(root, network, cluster):

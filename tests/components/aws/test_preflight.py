@@ -151,6 +151,13 @@ def mistakes(tmp_path):
             cluster(assumeRole={"arn": ROLE}, eks={"accessEntries": {"me": {"principalArn": ROLE}}}),
             "it creates the",
         ),
+        (cluster({"awsEbsCsiDriver": True}, eks=FARGATE), "needs nodes, and this cluster has Fargate alone."),
+        (cluster({"certManager": True}, eks=FARGATE), "no Fargate profile for the namespace cert-manager."),
+        (cluster({"ingressNginx": {"scheme": "internal"}}), "scheme needs awsLoadBalancerController."),
+        (cluster(eks={"existing": "a", "roleArn": ROLE}, network=None), "exclude each other"),
+        (own(cases=[{"when": ["fargat"]}]), 'Did you mean "fargate"?'),
+        (own(cases=[{"when": ["fargate"], "values": {"a": "<<aws.regio>>"}}]), "names nothing"),
+        (own(unfitFor={"aws": "it is a test."}), "agent cannot work on an EKS cluster: it is a test."),
         (cluster({"karpenter": True}, eks=None), "karpenter needs an EKS cluster."),
         (
             {"addons": {"externalDns": {"zones": ["a.example.com"]}}},

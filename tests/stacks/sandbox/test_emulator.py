@@ -102,6 +102,30 @@ def test_a_retry_after_a_lost_reply_succeeds_and_a_second_create_does_not(emulat
     assert error_code(iam.create_user, UserName="once") == "EntityAlreadyExists"
 
 
+def test_eks_keeps_a_clusters_zones_key_and_creator(emulator):
+    eks, ec2 = (emulator.client(each, account="100000000006") for each in ("eks", "ec2"))
+    a, b, c = (each["SubnetId"] for each in ec2.describe_subnets()["Subnets"][:3])
+    key = [{"resources": ["secrets"], "provider": {"keyArn": "arn:aws:kms:us-west-2:100000000006:key/1"}}]
+    asked = {"roleArn": ROLE, "accessConfig": {"authenticationMode": "API"}, "encryptionConfig": key}
+    eks.create_cluster(name="fixed", version="1.34", resourcesVpcConfig={"subnetIds": [a, b]}, **asked)
+    create_cluster(eks, "aws-auth")
+    creator = {"principalArn": "arn:aws:iam::100000000006:root"}
+    nodes = {"clusterName": "fixed", "nodegroupName": "n", "subnets": [a], "nodeRole": ROLE}
+
+    assert error_code(eks.create_access_entry, clusterName="fixed", **creator) == "ResourceInUseException"
+    assert error_code(eks.create_access_entry, clusterName="aws-auth", **creator) == "InvalidRequestException"
+    assert {
+        error_code(eks.create_cluster, name="narrow", resourcesVpcConfig={"subnetIds": [a]}, **asked),
+        error_code(eks.update_cluster_config, name="fixed", resourcesVpcConfig={"subnetIds": [a, b, c]}),
+        error_code(
+            eks.update_cluster_config, name="fixed", accessConfig={"authenticationMode": "CONFIG_MAP"}
+        ),
+        error_code(eks.associate_encryption_config, clusterName="fixed", encryptionConfig=key),
+        error_code(eks.create_nodegroup, **nodes, releaseVersion="1.33.5-20251108"),
+    } == {"InvalidParameterException"}
+    assert eks.create_nodegroup(**nodes, releaseVersion="1.34.1-20251108")["nodegroup"]["status"] == "ACTIVE"
+
+
 def test_eks_refuses_what_the_real_one_refuses(emulator):
     eks = emulator.client("eks", account="100000000001")
     create_cluster(eks, "strict", version="1.32")

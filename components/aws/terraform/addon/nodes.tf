@@ -1,5 +1,6 @@
 locals {
   hooked_groups = var.lifecycle_hooks == null ? toset([]) : var.lifecycle_hooks.groups
+  opened_groups = try(var.node_ingress.enabled, false) ? var.node_ingress.security_group_ids : toset([])
 }
 
 module "node_role" {
@@ -49,4 +50,22 @@ resource "aws_autoscaling_group_tag" "this" {
     value               = "true"
     propagate_at_launch = true
   }
+}
+
+data "aws_ec2_managed_prefix_list" "service" {
+  count = length(local.opened_groups) > 0 ? 1 : 0
+
+  name = "com.amazonaws.${module.account.region}.${var.node_ingress.service}"
+}
+
+resource "aws_vpc_security_group_ingress_rule" "service" {
+  for_each = local.opened_groups
+
+  description       = "From ${var.node_ingress.service} to the pods of ${var.cluster_name}"
+  security_group_id = each.key
+  prefix_list_id    = data.aws_ec2_managed_prefix_list.service[0].id
+  ip_protocol       = "tcp"
+  from_port         = 0
+  to_port           = 65535
+  tags              = var.tags
 }

@@ -122,6 +122,12 @@ variable "node_role" {
   default     = null
 }
 
+variable "node_ingress" {
+  description = "An AWS service, as its prefix list names it, that may reach what is in these security groups."
+  type        = object({ service = string, enabled = bool, security_group_ids = set(string) })
+  default     = null
+}
+
 variable "lifecycle_hooks" {
   description = "Auto Scaling groups whose instances wait for the addon before they terminate, and their tag."
   type        = object({ name = string, groups = set(string), tag = string })

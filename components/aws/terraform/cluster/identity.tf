@@ -1,5 +1,5 @@
 resource "aws_iam_role" "cluster" {
-  count = local.new
+  count = local.makes_role ? 1 : 0
 
   name                 = var.role_names.cluster
   permissions_boundary = var.permissions_boundary
@@ -16,14 +16,14 @@ resource "aws_iam_role" "cluster" {
 }
 
 resource "aws_iam_role_policy_attachment" "cluster" {
-  count = local.new
+  count = local.makes_role ? 1 : 0
 
   role       = aws_iam_role.cluster[0].name
   policy_arn = "arn:${local.partition}:iam::aws:policy/AmazonEKSClusterPolicy"
 }
 
 resource "aws_iam_role_policy" "secrets" {
-  count = local.encrypts ? 1 : 0
+  count = local.encrypts && local.makes_role ? 1 : 0
 
   name = "secrets"
   role = aws_iam_role.cluster[0].name

@@ -39,6 +39,11 @@ locals {
   keeps_subnets            = local.is_live && !var.vpc_is_given && alltrue([for id in local.live_subnet_ids : contains(local.subnet_ids, id)])
   control_plane_subnet_ids = local.keeps_subnets ? local.live_subnet_ids : local.subnet_ids
 
+  # An imported cluster keeps aws-auth: EKS cannot switch it on again, and its users would be locked out.
+  live_authentication_mode = try(data.aws_eks_cluster.live[0].access_config[0].authentication_mode, null)
+  authentication_mode      = coalesce(local.live_authentication_mode, "API") == "API" ? "API" : "API_AND_CONFIG_MAP"
+
+  makes_role  = var.role_names.cluster != null
   subnet_ids  = var.subnet_ids != null ? var.subnet_ids : sort(data.aws_eks_cluster.live[0].vpc_config[0].subnet_ids)
   encrypts    = !var.existing && var.secrets_key != "none"
   kms_key_arn = var.secrets_key == "create" ? one(aws_kms_key.secrets[*].arn) : var.kms_key_arn
@@ -49,13 +54,13 @@ resource "aws_eks_cluster" "this" {
 
   name                          = var.name
   version                       = var.kubernetes_version
-  role_arn                      = aws_iam_role.cluster[0].arn
+  role_arn                      = local.makes_role ? aws_iam_role.cluster[0].arn : var.role_arn
   enabled_cluster_log_types     = var.logs
   bootstrap_self_managed_addons = false
   tags                          = merge(var.tags, { (local.owner_tag) = var.owner })
 
   access_config {
-    authentication_mode                         = "API"
+    authentication_mode                         = local.authentication_mode
     bootstrap_cluster_creator_admin_permissions = true
   }
 
@@ -88,6 +93,9 @@ resource "aws_eks_cluster" "this" {
   }
 
   lifecycle {
+    # These count at creation alone, and would have an imported cluster replaced.
+    ignore_changes = [bootstrap_self_managed_addons, access_config[0].bootstrap_cluster_creator_admin_permissions]
+
     precondition {
       condition     = var.kubernetes_version == null || local.next_minor == null ? true : tonumber(split(".", var.kubernetes_version)[1]) <= local.next_minor
       error_message = "EKS upgrades one minor version at a time. ${var.name} runs ${coalesce(local.live_version, "none")}: go to 1.${coalesce(local.next_minor, 0)} first."
@@ -122,6 +130,17 @@ resource "terraform_data" "secrets_key" {
       condition     = self.input.arn == local.kms_key_arn
       error_message = "EKS cannot change the key that encrypts Secrets, which is ${self.input.arn}."
     }
+  }
+}
+
+# Some defaults would change a cluster that runs already, so only one that starts with them gets them.
+resource "terraform_data" "start" {
+  count = local.new
+
+  input = { from_scratch = !local.is_live }
+
+  lifecycle {
+    ignore_changes = [input]
   }
 }
 

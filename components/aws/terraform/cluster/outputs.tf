@@ -47,7 +47,7 @@ output "security_group_id" {
 
 output "authentication_mode" {
   description = "How an existing cluster lets principals in, or null."
-  value       = var.existing ? try(data.aws_eks_cluster.live[0].access_config[0].authentication_mode, null) : null
+  value       = var.existing ? local.live_authentication_mode : null
 }
 
 output "oidc_issuer" {
@@ -58,4 +58,9 @@ output "oidc_issuer" {
 output "oidc_provider_arn" {
   description = "That issuer in IAM, or null."
   value       = one(concat(aws_iam_openid_connect_provider.this[*].arn, data.aws_iam_openid_connect_provider.existing[*].arn))
+}
+
+output "from_scratch" {
+  description = "Whether this module made the cluster, and has given it every default from the start."
+  value       = anytrue(terraform_data.start[*].input.from_scratch)
 }

@@ -101,6 +101,12 @@ variable "role_names" {
   })
 }
 
+variable "role_arn" {
+  description = "The control plane's role, if role_names has none for it."
+  type        = string
+  default     = null
+}
+
 variable "node_groups" {
   description = "Managed node groups. Each has a name or a name_prefix."
   type = map(object({

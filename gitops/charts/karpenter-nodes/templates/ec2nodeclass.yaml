@@ -1,5 +1,9 @@
 {{- define "karpenter-nodes.nodeClass" -}}
+{{- if .Values.isolatedVPC }}
+instanceProfile: {{ .Values.instanceProfile | quote }}
+{{- else }}
 role: {{ .Values.role | quote }}
+{{- end }}
 amiSelectorTerms:
   - alias: {{ .Values.amiAlias | quote }}
 subnetSelectorTerms:

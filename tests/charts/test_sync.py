@@ -1,0 +1,142 @@
+"""The sandbox's Argo CD syncs the projects' own charts, one after the other, into one cluster."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from gitops import CHART_OF_CHARTS, CHARTS
+from stacks.sandbox import Sandbox
+from tests.charts.harness import charts_on
+from tests.components.aws.harness import assembled, every_addon, planned
+from tests.support.programs import helm_template
+from tests.support.sandbox import Kube, wait_for
+
+pytestmark = pytest.mark.slow
+
+ADDONS = {name: assembled(each).charts for name, each in planned(every_addon()).items()}
+IN_ORDER = sorted(ADDONS, key=lambda name: (ADDONS[name][0].wave, name))
+
+
+@pytest.fixture(scope="module")
+def cluster(real_charts, tmp_path_factory):
+    sandbox = Sandbox(tmp_path_factory.mktemp("charts"))
+    try:
+        folders = {each.name: each for each in (*real_charts.iterdir(), *CHARTS.iterdir()) if each.is_dir()}
+        sandbox.up(kubernetes=["charts"], charts=folders)
+        kube = Kube(sandbox, "charts")
+        kube.install_argocd("engine")
+        yield kube
+    finally:
+        sandbox.down()
+
+
+@pytest.mark.parametrize("name", IN_ORDER)
+def test_an_addon_syncs_and_stays_so_when_it_is_rendered_again(cluster, name):
+    for chart in sorted(ADDONS[name], key=lambda each: each.wave):
+        synced(cluster, chart)
+        cluster.kubectl("annotate", *application(chart), "argocd.argoproj.io/refresh=hard")
+        status = wait_for(lambda chart=chart: once_refreshed(cluster, chart), "a refresh")
+        assert [each["name"] for each in status["resources"] if each.get("status") == "OutOfSync"] == []
+        assert status["operationState"]["phase"] == "Succeeded"
+        assert len(status["history"]) == 1
+        let_go(cluster, chart)
+
+
+def test_an_ingress_that_runs_keeps_its_load_balancer_and_a_new_one_gets_the_controllers(cluster):
+    (chart,) = charts_on("eks")["ingressNginx"]
+    new = replace(chart, release="newer", namespace="newer")
+    running = replace(chart, release="older", namespace="older")
+    synced(cluster, replace(running, values={}, ignore_differences=[]))
+    before = cluster.get("service", "older-ingress-nginx-controller", "older")
+    for each in (running, new):
+        synced(cluster, each)
+        let_go(cluster, each)
+
+    kept, made = (cluster.get("service", f"{e}-ingress-nginx-controller", e) for e in ("older", "newer"))
+    assert kept["metadata"]["annotations"] != before["metadata"].get("annotations")
+    assert (kept["metadata"]["uid"], kept["spec"]) == (before["metadata"]["uid"], before["spec"])
+    assert made["spec"]["loadBalancerClass"] == "service.k8s.aws/nlb"
+
+
+def application(chart):
+    return "applications.argoproj.io", chart.release, "--namespace=engine"
+
+
+def synced(cluster, chart):
+    """By way of the chart-of-charts, so with the options that users get."""
+    app = {
+        "application": chart.release,
+        "namespace": chart.namespace,
+        "repo": cluster.sandbox.git_url,
+        "path": chart.chart,
+        "version": "main",
+        "values": chart.values,
+        "ignoreDifferences": chart.ignore_differences,
+    }
+    gitops = {
+        "enabled": [chart.release],
+        "namespace": "engine",
+        "clusterId": "charts",
+        "project": "default",
+        "destination": {"server": "https://kubernetes.default.svc"},
+    }
+    values = {"apps": {chart.release: app}, "gitops": gitops}
+    (manifest,) = helm_template("root", CHART_OF_CHARTS, values, "--skip-schema-validation")
+    cluster.apply(manifest)
+
+    def has_ended():
+        act_as_the_nodes(cluster, chart.namespace)
+        state = cluster.get(*application(chart)[:2], "engine")["status"]
+        errors = [each["message"] for each in state.get("conditions", []) if each["type"].endswith("Error")]
+        assert not errors
+        operation = state["operationState"]
+        assert operation.get("retryCount", 0) < 3, operation["message"]
+        is_current = operation["syncResult"]["source"] == manifest["spec"]["source"]
+        if not (is_current and operation["phase"] == "Succeeded"):
+            raise LookupError(operation["message"])
+        return True
+
+    wait_for(has_ended, f"{chart.release} to sync")
+
+
+def once_refreshed(cluster, chart):
+    found = cluster.get(*application(chart)[:2], "engine")
+    return "argocd.argoproj.io/refresh" not in found["metadata"]["annotations"] and found["status"]
+
+
+def act_as_the_nodes(cluster, namespace):
+    """No pod runs, and a hook waits for those before it. So Jobs end, and the rest is ready at once."""
+    for each in cluster.list("jobs,deployments,daemonsets,services", namespace):
+        status = reported(each)
+        if status and not status.items() <= each["status"].items():
+            words = (each["kind"], each["metadata"]["name"], f"--namespace={namespace}", "--type=merge")
+            cluster.kubectl(
+                "patch", *words, "--subresource=status", f"--patch={json.dumps({'status': status})}"
+            )
+
+
+def reported(live):
+    seen, now = (
+        {"observedGeneration": live["metadata"].get("generation")},
+        live["metadata"]["creationTimestamp"],
+    )
+    match live["kind"]:
+        case "Job" if "completionTime" not in live["status"]:
+            conditions = [{"type": each, "status": "True"} for each in ("SuccessCriteriaMet", "Complete")]
+            return {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
+        case "Deployment":
+            counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
+            return seen | dict.fromkeys(counts, live["spec"]["replicas"])
+        case "DaemonSet":
+            return seen
+        case "Service" if live["spec"]["type"] == "LoadBalancer":
+            return {"loadBalancer": {"ingress": [{"hostname": "balancer.invalid"}]}}
+    return None
+
+
+def let_go(cluster, chart):
+    """Its objects stay, but for those that would send the next addon's requests to pods that do not run."""
+    cluster.kubectl("delete", *application(chart))
+    cluster.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
+    cluster.kubectl("delete", "apiservices", "--selector=!kube-aggregator.kubernetes.io/automanaged")
