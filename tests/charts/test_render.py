@@ -19,6 +19,8 @@ ROLE = "eks.amazonaws.com/role-arn"
 PUBLIC = [name for name in every_addon() if not builtin()[name].packaged]
 WITH_ROLE = [name for name, plan in planned(every_addon()).items() if "identity" in plan.variables]
 FOR_ANY_CLUSTER = [name for name, each in builtin().items() if not (each.clouds or each.unfit_for)]
+OPTIONAL_PARTS = {"velero": {"deployNodeAgent": True}}
+"""We set values for these too, so that they work once a user switches them on."""
 
 
 def test_the_charts_are_at_the_catalogs_versions(real_charts):
@@ -45,8 +47,8 @@ def unread(real_charts, chart, paths):
     """Those of the values of which Helm says that another would make no difference."""
 
     def rendered(values):
-        objects = render(real_charts / chart.chart, replace(chart, values=values))
-        return dict(leaves(objects))
+        whole = replace(chart, values=values | OPTIONAL_PARTS.get(chart.chart, {}))
+        return dict(leaves(render(real_charts / chart.chart, whole)))
 
     first = rendered(chart.values)
     if not paths:

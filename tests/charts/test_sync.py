@@ -34,12 +34,10 @@ def cluster(real_charts, tmp_path_factory):
 @pytest.mark.parametrize("name", IN_ORDER)
 def test_an_addon_syncs_and_stays_so_when_it_is_rendered_again(cluster, name):
     for chart in sorted(ADDONS[name], key=lambda each: each.wave):
-        synced(cluster, chart)
+        last = synced(cluster, chart)
         cluster.kubectl("annotate", *application(chart), "argocd.argoproj.io/refresh=hard")
         status = wait_for(lambda chart=chart: once_refreshed(cluster, chart), "a refresh")
-        assert [each["name"] for each in status["resources"] if each.get("status") == "OutOfSync"] == []
-        assert status["operationState"]["phase"] == "Succeeded"
-        assert len(status["history"]) == 1
+        assert (out_of_sync(status), status["operationState"]["startedAt"]) == ([], last["startedAt"])
         let_go(cluster, chart)
 
 
@@ -64,7 +62,7 @@ def application(chart):
 
 
 def synced(cluster, chart):
-    """By way of the chart-of-charts, so with the options that users get."""
+    """By way of the chart-of-charts, so with the options that users get. Returns the last operation."""
     app = {
         "application": chart.release,
         "namespace": chart.namespace,
@@ -95,9 +93,15 @@ def synced(cluster, chart):
         is_current = operation["syncResult"]["source"] == manifest["spec"]["source"]
         if not (is_current and operation["phase"] == "Succeeded"):
             raise LookupError(operation["message"])
-        return True
+        if differing := out_of_sync(state):
+            raise LookupError(differing)
+        return operation
 
-    wait_for(has_ended, f"{chart.release} to sync")
+    return wait_for(has_ended, f"{chart.release} to sync")
+
+
+def out_of_sync(status):
+    return [each["name"] for each in status["resources"] if each.get("status") == "OutOfSync"]
 
 
 def once_refreshed(cluster, chart):

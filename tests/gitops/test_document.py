@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from components.gitops import AppSettings, GitOpsSettings
 from gitops import CHART_OF_CHARTS, HandoffError, json_schema, path_problem
 from gitops.flat import AddonNames
 from gitops.limits import own_name
-from gitops.render import render
+from gitops.render import flux, render
 from gitops.schema import values_schema
 from gitops.spec import Release
 from gitops.unknown import UNKNOWN
@@ -185,3 +186,20 @@ def test_bad_settings(model, settings, message):
 def test_new_values_make_a_new_generation_of_a_helm_release():
     specs = [render(plan(engine="flux", values={"size": each})).engine[-1]["spec"] for each in (1, 1, 2)]
     assert specs[0] == specs[1] != specs[2]
+
+
+@pytest.mark.parametrize(
+    ("host", "facts", "provider"),
+    [
+        ("012345678901.dkr.ecr.us-west-2.amazonaws.com", {}, "aws"),
+        ("012345678901.dkr.ecr.cn-north-1.amazonaws.com.cn", {}, "aws"),
+        ("public.ecr.aws", {}, None),
+        ("team.azurecr.io", {"azure": {}}, "azure"),
+        ("team.azurecr.io", {}, None),
+    ],
+)
+def test_flux_signs_in_to_a_clouds_private_registry_and_retries_within_a_gates_time(host, facts, provider):
+    release = replace(plan().releases[0], repo=f"oci://{host}/charts")
+    source, helm_release = (each["spec"] for each in flux.objects(plan(releases=[release], facts=facts)))
+    assert source.get("provider") == provider
+    assert {helm_release[each]["strategy"]["retryInterval"] for each in ("install", "upgrade")} == {"30s"}

@@ -5,4 +5,4 @@ version: 10.1.1
 namespace: argocd
 cases:
   # OpenShift chooses the user and the groups, and refuses a pod that names its own.
-  - {when: [aro], values: {openshift: {enabled: true}, dex: {containerSecurityContext: {runAsUser: null}}}}
+  - {when: [aro], values: {openshift: {enabled: true}, redis: {securityContext: {runAsUser: null}}}}

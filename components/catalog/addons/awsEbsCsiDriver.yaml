@@ -14,6 +14,12 @@ values:
       annotations: {storageclass.kubernetes.io/is-default-class: <<options.defaultStorageClass | text>>}
       allowVolumeExpansion: true
       parameters: {type: gp3, encrypted: "true"}
+# The chart sets it from Kubernetes 1.33, and an API server without its feature gate drops it.
+ignoreDifferences:
+  - group: storage.k8s.io
+    kind: CSIDriver
+    jsonPointers: [/spec/nodeAllocatableUpdatePeriodSeconds]
+    unless: nodeAllocatableUpdatePeriodSeconds
 options:
   defaultStorageClass:
     type: boolean

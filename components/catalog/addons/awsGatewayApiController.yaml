@@ -5,7 +5,7 @@ version: v2.1.3
 namespace: aws-application-networking-system
 clouds: [aws]
 wave: -2
-serviceAccounts: [{name: gateway-api-controller, podAnnotations: podAnnotations}]
+serviceAccounts: [{name: gateway-api-controller, podAnnotations: deployment.annotations}]
 values:
   awsRegion: <<aws.region>>
   awsAccountId: <<aws.accountId>>

@@ -9,7 +9,5 @@ cases:
     values:
       crds: &any-user {securityContext: {runAsUser: null}}
       postInstall: *any-user
-      postUpgrade: *any-user
-      preUninstall: *any-user
       audit: &any-group {<<: *any-user, podSecurityContext: {fsGroup: null, supplementalGroups: null}}
       controllerManager: *any-group
