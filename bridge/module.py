@@ -166,10 +166,15 @@ class ModuleOutputs:
 
     def _once_recorded(self, name: str) -> pulumi.Output[Any]:
         """For an output that a built-in module has gained: unknown in a state from before that."""
-        return self._plain.apply(
-            lambda outputs: self._pick(outputs, name, []) if name in outputs else PULUMI_UNKNOWN,
-            run_with_unknowns=True,
-        )
+
+        def pick(outputs: Any) -> Any:
+            return (
+                self._pick(outputs, name, [])
+                if isinstance(outputs, dict) and name in outputs
+                else PULUMI_UNKNOWN
+            )
+
+        return self._plain.apply(pick, run_with_unknowns=True)
 
     def _pick(self, outputs: Any, name: str, sensitive: list[str]) -> Any:
         if name not in outputs:

@@ -236,17 +236,26 @@ def _apply(module: Writing) -> Result:
 
 def _preview_adoption(module: Admitted) -> Result:
     """A state is adopted only in order to be destroyed, so that is the plan."""
+    unknown = dict.fromkeys(module.spec.interface["outputs"], UNKNOWN)
     if not _has_a_state(module):
-        return Result(outputs=dict.fromkeys(module.spec.interface["outputs"], UNKNOWN))
+        return Result(outputs=unknown)
     _propose_removal(module, forgotten=_is_only_forgotten(module))
-    outline = Outline.of_state(module.state).model_dump_json()
-    return Result(outputs=module_outputs(module.spec, module.state.outputs), outline=outline)
+    outputs = unknown if _never_finished(module) else module_outputs(module.spec, module.state.outputs)
+    return Result(outputs=outputs, outline=Outline.of_state(module.state).model_dump_json())
 
 
 def _adopt(module: Writing) -> Result:
     if not _has_a_state(module):
         raise Refused(NOTHING_TO_ADOPT)
-    return replace(_result(module), drifted=True)
+    result = replace(_result(module), drifted=True)
+    if _never_finished(module):  # It is recorded, and what waits for its outputs does not start.
+        raise PartialFailure(NOTHING_TO_ADOPT, result.to_outputs())
+    return result
+
+
+def _never_finished(module: Admitted) -> bool:
+    """Its first apply failed, so it has no outputs, and nothing that needs them was ever applied."""
+    return bool(module.unfinished and not module.spec.root and "values" not in module.state.outputs)
 
 
 def _has_a_state(module: Admitted) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from bridge.gate.sealing import KEY_SETTING
 from bridge.plugin.call import name_in
 from bridge.plugin.handler import PACKAGE, Stored, type_token
-from bridge.plugin.wire import SECRET_SIGNATURE, from_plain
+from bridge.plugin.wire import SECRET_SIGNATURE, UNKNOWN_SENTINEL, from_plain
 from bridge.values import decode, reveal
 
 MODULE = type_token("TerraformModule")
@@ -145,7 +145,8 @@ class Checkpoint:
     @property
     def outputs(self) -> dict[str, Any]:
         stack = next((each for each in self._recorded if each["type"] == "pulumi:pulumi:Stack"), {})
-        return dict(stack.get("outputs") or {})
+        # An `up` that went on after an error records those that it could not compute.
+        return {name: each for name, each in (stack.get("outputs") or {}).items() if each != UNKNOWN_SENTINEL}
 
     @property
     def interrupted(self) -> bool:

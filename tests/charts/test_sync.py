@@ -19,7 +19,7 @@ IN_ORDER = sorted(ADDONS, key=lambda name: (ADDONS[name][0].wave, name))
 
 
 @pytest.fixture(scope="module")
-def cluster(real_charts, tmp_path_factory):
+def running_cluster(real_charts, tmp_path_factory):
     sandbox = Sandbox(tmp_path_factory.mktemp("charts"))
     try:
         folders = {each.name: each for each in (*real_charts.iterdir(), *CHARTS.iterdir()) if each.is_dir()}
@@ -31,6 +31,12 @@ def cluster(real_charts, tmp_path_factory):
         sandbox.down()
 
 
+@pytest.fixture
+def cluster(running_cluster):
+    yield running_cluster
+    let_go(running_cluster)
+
+
 @pytest.mark.parametrize("name", IN_ORDER)
 def test_an_addon_syncs_and_stays_so_when_it_is_rendered_again(cluster, name):
     for chart in sorted(ADDONS[name], key=lambda each: each.wave):
@@ -38,7 +44,7 @@ def test_an_addon_syncs_and_stays_so_when_it_is_rendered_again(cluster, name):
         cluster.kubectl("annotate", *application(chart), "argocd.argoproj.io/refresh=hard")
         status = wait_for(lambda chart=chart: once_refreshed(cluster, chart), "a refresh")
         assert (out_of_sync(status), status["operationState"]["startedAt"]) == ([], last["startedAt"])
-        let_go(cluster, chart)
+        let_go(cluster)
 
 
 def test_an_ingress_that_runs_keeps_its_load_balancer_and_a_new_one_gets_the_controllers(cluster):
@@ -49,7 +55,7 @@ def test_an_ingress_that_runs_keeps_its_load_balancer_and_a_new_one_gets_the_con
     before = cluster.get("service", "older-ingress-nginx-controller", "older")
     for each in (running, new):
         synced(cluster, each)
-        let_go(cluster, each)
+        let_go(cluster)
 
     kept, made = (cluster.get("service", f"{e}-ingress-nginx-controller", e) for e in ("older", "newer"))
     assert kept["metadata"]["annotations"] != before["metadata"].get("annotations")
@@ -111,7 +117,7 @@ def once_refreshed(cluster, chart):
 
 def act_as_the_nodes(cluster, namespace):
     """No pod runs, and a hook waits for those before it. So Jobs end, and the rest is ready at once."""
-    for each in cluster.list("jobs,deployments,daemonsets,services", namespace):
+    for each in cluster.list("pods,deployments,daemonsets,services,poddisruptionbudgets", namespace):
         status = reported(each)
         if status and not status.items() <= each["status"].items():
             words = (each["kind"], each["metadata"]["name"], f"--namespace={namespace}", "--type=merge")
@@ -121,26 +127,29 @@ def act_as_the_nodes(cluster, namespace):
 
 
 def reported(live):
-    seen, now = (
-        {"observedGeneration": live["metadata"].get("generation")},
-        live["metadata"]["creationTimestamp"],
-    )
+    seen = {"observedGeneration": live["metadata"].get("generation")}
     match live["kind"]:
-        case "Job" if "completionTime" not in live["status"]:
-            conditions = [{"type": each, "status": "True"} for each in ("SuccessCriteriaMet", "Complete")]
-            return {"startTime": now, "completionTime": now, "succeeded": 1, "conditions": conditions}
+        case "Pod":  # Of the workloads, only Jobs have a controller here.
+            return {"phase": "Succeeded"}
         case "Deployment":
             counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
             return seen | dict.fromkeys(counts, live["spec"]["replicas"])
         case "DaemonSet":
             return seen
+        case "PodDisruptionBudget":
+            since = {"lastTransitionTime": live["metadata"]["creationTimestamp"], "message": ""}
+            return {
+                "conditions": [
+                    {"type": "DisruptionAllowed", "status": "True", "reason": "SufficientPods", **since}
+                ]
+            }
         case "Service" if live["spec"]["type"] == "LoadBalancer":
             return {"loadBalancer": {"ingress": [{"hostname": "balancer.invalid"}]}}
     return None
 
 
-def let_go(cluster, chart):
-    """Its objects stay, but for those that would send the next addon's requests to pods that do not run."""
-    cluster.kubectl("delete", *application(chart))
+def let_go(cluster):
+    """The apps' objects stay, but for those that would send the next addon's requests to pods that do not run."""
+    cluster.kubectl("delete", "applications.argoproj.io", "--namespace=engine", "--all")
     cluster.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
     cluster.kubectl("delete", "apiservices", "--selector=!kube-aggregator.kubernetes.io/automanaged")

@@ -109,3 +109,29 @@ def is_signed(request: web.Request) -> bool:
     )
     expected = sigv4.calculate_signature(secret, *scope, sigv4.build_string_to_sign(date, *scope, canonical))
     return bool(sigv4.signatures_match(expected, fields["X-Amz-Signature"][0]))
+
+
+def _keep_prefix_lists_in_rules() -> None:
+    """ministack drops the prefix list of a security group's rule, and the provider then cannot plan."""
+    parse, describe = ec2._parse_ip_permissions, ec2._sg_rule_xml
+
+    def parsed(parameters: Any, name: str) -> Any:
+        rules = parse(parameters, name)
+        for number, rule in enumerate(rules, 1):
+            at = f"{name}.{number}.PrefixListIds.1"
+            if source := ec2._p(parameters, f"{at}.PrefixListId"):
+                rule["PrefixListIds"] = [
+                    {"PrefixListId": source, "Description": ec2._p(parameters, f"{at}.Description")}
+                ]
+        return rules
+
+    def described(group: str, rule: Any, is_egress: bool = False) -> str:
+        sources = (
+            f"<prefixListId>{each['PrefixListId']}</prefixListId>" for each in rule.get("PrefixListIds", [])
+        )
+        return str(describe(group, rule, is_egress)).replace("<groupId>", f"{''.join(sources)}<groupId>", 1)
+
+    ec2._parse_ip_permissions, ec2._sg_rule_xml = parsed, described
+
+
+_keep_prefix_lists_in_rules()

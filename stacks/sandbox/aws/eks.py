@@ -127,7 +127,7 @@ class _Call:
         }
         if kind.one in rules.FAILED and self.home.take_failure(f"eks:Create{kind.one.title()}"):
             self.store[path] |= rules.FAILED[kind.one]
-        if kind.one == "cluster":
+        elif kind.one == "cluster":
             await self.admit_creator(path)
         return self.describe(path)
 

@@ -34,9 +34,12 @@ def values(project, app):
 def test_a_failed_creation_is_retried_and_the_teardown_accounts_for_everything(project, client):
     project.configure({"dev": entry(ADDONS)})
     project.run("sandbox", "up")
-    for call, state in (("eks:CreateCluster", "FAILED"), ("eks:CreateNodegroup", "CREATE_FAILED")):
-        project.sandbox.fail_next(call)
-        assert f"'{state}'" in project.run("up", "--yes", status=1).output
+    project.sandbox.fail_next("eks:CreateCluster")
+    assert "'FAILED'" in project.run("up", "--yes", status=1).output
+    assert "aws eks delete-cluster --name dev" in project.run("up", "--yes", status=1).output
+    client("eks").delete_cluster(name="dev")
+    project.sandbox.fail_next("eks:CreateNodegroup")
+    assert "'CREATE_FAILED'" in project.run("up", "--yes", status=1).output
     project.run("up", "--yes")
     (storage,) = values(project, "aws-ebs-csi-driver")["storageClasses"]
     assert storage["annotations"] == {IS_DEFAULT: "true"}
@@ -55,6 +58,15 @@ def test_a_failed_creation_is_retried_and_the_teardown_accounts_for_everything(p
     assert len(ec2.describe_volumes()["Volumes"]) == 2
     assert ec2.describe_network_interfaces()["NetworkInterfaces"] == []
     assert vpc["vpcId"] not in [each["VpcId"] for each in ec2.describe_vpcs()["Vpcs"]]
+
+
+def test_a_failed_creation_can_be_destroyed(project, client):
+    project.configure({"dev": entry()})
+    project.run("sandbox", "up")
+    project.sandbox.fail_next("eks:CreateCluster")
+    project.run("up", "--yes", status=1)
+    project.run("destroy", "--yes")
+    assert (client("eks").list_clusters()["clusters"], client("iam").list_roles()["Roles"]) == ([], [])
 
 
 def volume(ec2, tags):
@@ -79,7 +91,7 @@ def test_the_teardown_of_an_existing_cluster_names_the_load_balancers_that_stay(
 def test_a_plan_says_when_the_fleets_nat_gateways_need_more_addresses_than_there_are(project, client):
     def warnings(**networks):
         project.configure({name: entry(network=each, eks=None) for name, each in networks.items()})
-        return project.run("preview", "dev", "--json").cluster()["warnings"]
+        return project.run("preview", "dev", "--json").cluster().get("warnings", [])
 
     three, one = {"cidr": "10.0.0.0/16"}, {"cidr": "10.1.0.0/16", "natGateways": "single"}
     assert warnings(dev=three, other=one) == []
@@ -94,7 +106,7 @@ def test_a_cluster_of_the_first_release_gets_no_default_that_would_change_it(pro
     project.run("up", "--yes", environ=release)
     project.run("check")
 
-    changes = project.run("up", "--yes", "--json").changes()
+    changes = [each[1:] for each in project.run("up", "--yes", "--json").changes()]
     assert {action for _, action in changes} <= {"create", "update"}
     assert not [address for address, action in changes if address.startswith("aws_") and action == "create"]
     (storage,) = values(project, "aws-ebs-csi-driver")["storageClasses"]

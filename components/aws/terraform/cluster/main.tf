@@ -101,6 +101,12 @@ resource "aws_eks_cluster" "this" {
       error_message = "EKS upgrades one minor version at a time. ${var.name} runs ${coalesce(local.live_version, "none")}: go to 1.${coalesce(local.next_minor, 0)} first."
     }
 
+    # The node groups make tofu create a replacement first, and the name would be taken.
+    precondition {
+      condition     = one(data.aws_eks_cluster.live[*].status) != "FAILED"
+      error_message = "EKS could not create ${var.name}, and keeps its name. To try again, run `aws eks delete-cluster --name ${var.name}`, and `up` once it is gone. Or run `stacks destroy`."
+    }
+
     precondition {
       condition     = local.is_live || length(local.creators_entries) == 0
       error_message = "Whoever creates a cluster gets an access entry from EKS, which would refuse a second. Take ${join(", ", local.creators_entries)} out of `accessEntries`, or create it as another principal."
