@@ -16,6 +16,8 @@ pytestmark = pytest.mark.slow
 
 ADDONS = {name: assembled(each).charts for name, each in planned(every_addon()).items()}
 IN_ORDER = sorted(ADDONS, key=lambda name: (ADDONS[name][0].wave, name))
+ALL_IS_HEALTHY = json.dumps({"*": {"health.lua": 'return {status = "Healthy"}'}})
+"""No pod runs, and a sync would wait for its hooks' Jobs, and for what comes before those."""
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,7 @@ def running_cluster(real_charts, tmp_path_factory):
         folders = {each.name: each for each in (*real_charts.iterdir(), *CHARTS.iterdir()) if each.is_dir()}
         sandbox.up(kubernetes=["charts"], charts=folders)
         kube = Kube(sandbox, "charts")
-        kube.install_argocd("engine")
+        kube.install_argocd("engine", {"configs": {"cm": {"resource.customizations": ALL_IS_HEALTHY}}})
         yield kube
     finally:
         sandbox.down()
@@ -90,7 +92,6 @@ def synced(cluster, chart):
     cluster.apply(manifest)
 
     def has_ended():
-        act_as_the_nodes(cluster, chart.namespace)
         state = cluster.get(*application(chart)[:2], "engine")["status"]
         errors = [each["message"] for each in state.get("conditions", []) if each["type"].endswith("Error")]
         assert not errors
@@ -115,41 +116,8 @@ def once_refreshed(cluster, chart):
     return "argocd.argoproj.io/refresh" not in found["metadata"]["annotations"] and found["status"]
 
 
-def act_as_the_nodes(cluster, namespace):
-    """No pod runs, and a hook waits for those before it. So Jobs end, and the rest is ready at once."""
-    for each in cluster.list("pods,deployments,daemonsets,services,poddisruptionbudgets", namespace):
-        status = reported(each)
-        if status and not status.items() <= each["status"].items():
-            words = (each["kind"], each["metadata"]["name"], f"--namespace={namespace}", "--type=merge")
-            cluster.kubectl(
-                "patch", *words, "--subresource=status", f"--patch={json.dumps({'status': status})}"
-            )
-
-
-def reported(live):
-    seen = {"observedGeneration": live["metadata"].get("generation")}
-    match live["kind"]:
-        case "Pod":  # Of the workloads, only Jobs have a controller here.
-            return {"phase": "Succeeded"}
-        case "Deployment":
-            counts = ("replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
-            return seen | dict.fromkeys(counts, live["spec"]["replicas"])
-        case "DaemonSet":
-            return seen
-        case "PodDisruptionBudget":
-            since = {"lastTransitionTime": live["metadata"]["creationTimestamp"], "message": ""}
-            return {
-                "conditions": [
-                    {"type": "DisruptionAllowed", "status": "True", "reason": "SufficientPods", **since}
-                ]
-            }
-        case "Service" if live["spec"]["type"] == "LoadBalancer":
-            return {"loadBalancer": {"ingress": [{"hostname": "balancer.invalid"}]}}
-    return None
-
-
 def let_go(cluster):
-    """The apps' objects stay, but for those that would send the next addon's requests to pods that do not run."""
+    """Their objects stay, but for those that would send requests to pods that do not run."""
     cluster.kubectl("delete", "applications.argoproj.io", "--namespace=engine", "--all")
     cluster.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
     cluster.kubectl("delete", "apiservices", "--selector=!kube-aggregator.kubernetes.io/automanaged")
