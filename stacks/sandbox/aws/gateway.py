@@ -5,7 +5,7 @@ import re
 import sys
 from dataclasses import replace
 
-from stacks.sandbox.aws import backend, token_review
+from stacks.sandbox.aws import backend, iam_policy, token_review
 from stacks.sandbox.aws.backend import Caller
 from stacks.sandbox.aws.eks import Eks
 from stacks.sandbox.aws.missing import MissingCalls
@@ -30,6 +30,8 @@ class Gateway:
         if request.path.startswith(TOKEN_REVIEW):
             return token_review.review(self._home, request.path.removeprefix(TOKEN_REVIEW), request)
         caller = Caller.of(request)
+        if refusal := await iam_policy.refusal(self._home, caller, request):
+            return refusal
         return without_wait(caller, request, await self._once(caller, request))
 
     async def _once(self, caller: Caller, request: Request) -> Response:
