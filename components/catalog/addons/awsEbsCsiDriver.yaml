@@ -41,9 +41,15 @@ aws:
     - actions: [ec2:CopyVolumes, ec2:CreateSnapshot, ec2:CreateVolume]
       resources: &storage
         - "arn:<<aws.partition>>:ec2:<<aws.region>>:*:snapshot/*"
-        - "arn:<<aws.partition>>:ec2:<<aws.region>>:*:volume/*"
+        - &volumes "arn:<<aws.partition>>:ec2:<<aws.region>>:*:volume/*"
       conditions:
         StringEquals: {aws:RequestTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}
+    # It learns the most IOPS from a dry run that lacks the cluster's tag. Denied that, it caps gp3 at 16,000.
+    - actions: [ec2:CreateVolume]
+      resources: [*volumes]
+      conditions:
+        StringEquals: {aws:RequestTag/CSIVolumeName: IopsLimitDryRun}
+        ForAllValues:StringEquals: {aws:TagKeys: CSIVolumeName}
     - actions: [ec2:CreateTags]
       resources: *storage
       conditions:

@@ -32,6 +32,10 @@ aws:
       resources: ["*"]
       conditions:
         StringEquals: {elasticfilesystem:CreateAction: CreateAccessPoint}
+    - actions: [s3files:TagResource]
+      resources: ["*"]
+      conditions:
+        StringEquals: {s3files:CreateAction: CreateAccessPoint}
     - resources: ["*"]
       conditions:
         StringEquals: {aws:ResourceTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}

@@ -25,10 +25,16 @@ aws:
   statements:
     - actions: [fsx:DescribeFileSystems]
       resources: ["*"]
-    - actions: [fsx:CreateFileSystem, fsx:TagResource]
+    - actions: [fsx:CreateFileSystem]
+      resources: ["*"]
+      conditions: &tagged-as-ours
+        StringEquals: {aws:RequestTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}
+    # Not on one that a driver has made, or it could tag another cluster's as its own.
+    - actions: [fsx:TagResource]
       resources: ["*"]
       conditions:
-        StringEquals: {aws:RequestTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}
+        <<: *tagged-as-ours
+        "Null": {aws:ResourceTag/CSIVolumeName: "true"}
     - actions: [fsx:DeleteFileSystem, fsx:TagResource, fsx:UpdateFileSystem]
       resources: ["*"]
       conditions:

@@ -89,6 +89,7 @@ aws:
         - wafv2:DisassociateWebACL
         - wafv2:GetWebACL
         - wafv2:GetWebACLForResource
+        - wafv2:ListWebACLs
     - actions: [iam:CreateServiceLinkedRole]
       resources: ["*"]
       conditions:
@@ -131,7 +132,6 @@ aws:
         - elasticloadbalancing:DeleteTargetGroup
         - elasticloadbalancing:ModifyCapacityReservation
         - elasticloadbalancing:ModifyIpPools
-        - elasticloadbalancing:ModifyListenerAttributes
         - elasticloadbalancing:ModifyLoadBalancerAttributes
         - elasticloadbalancing:ModifyTargetGroup
         - elasticloadbalancing:ModifyTargetGroupAttributes
@@ -143,6 +143,8 @@ aws:
     - resources:
         - "arn:<<aws.partition>>:elasticloadbalancing:<<aws.region>>:<<aws.accountId>>:listener/*"
         - "arn:<<aws.partition>>:elasticloadbalancing:<<aws.region>>:<<aws.accountId>>:listener-rule/*"
+      conditions: &no-other-clusters
+        StringEqualsIfExists: {aws:ResourceTag/elbv2.k8s.aws/cluster: <<aws.clusterName>>}
       actions:
         - elasticloadbalancing:AddListenerCertificates
         - elasticloadbalancing:AddTags
@@ -150,6 +152,7 @@ aws:
         - elasticloadbalancing:DeleteListener
         - elasticloadbalancing:DeleteRule
         - elasticloadbalancing:ModifyListener
+        - elasticloadbalancing:ModifyListenerAttributes
         - elasticloadbalancing:ModifyRule
         - elasticloadbalancing:RemoveListenerCertificates
         - elasticloadbalancing:RemoveTags
@@ -166,9 +169,15 @@ aws:
       actions: [ec2:DescribeRegions, globalaccelerator:Describe*, globalaccelerator:List*, tag:GetResources]
       resources: ["*"]
     - when: [globalAccelerator]
-      actions: [globalaccelerator:CreateAccelerator, globalaccelerator:TagResource]
+      actions: [globalaccelerator:CreateAccelerator]
       resources: ["*"]
       conditions: *tagged-as-ours
+    # No key tells a new accelerator or certificate from an old one, but another cluster's has that one's tag.
+    - when: [globalAccelerator]
+      actions: [globalaccelerator:TagResource]
+      resources: ["*"]
+      conditions: &tagging-a-new-one
+        <<: [*tagged-as-ours, *no-other-clusters]
     - when: [globalAccelerator]
       resources: ["*"]
       conditions: *ours
@@ -190,9 +199,13 @@ aws:
       actions: [acm:ListTagsForCertificate, route53:ListHostedZones, route53:ListHostedZonesByName]
       resources: ["*"]
     - when: [certificateZoneIds, certificateAuthorityArns]
-      actions: [acm:AddTagsToCertificate, acm:RequestCertificate]
+      actions: [acm:RequestCertificate]
       resources: ["*"]
       conditions: *tagged-as-ours
+    - when: [certificateZoneIds, certificateAuthorityArns]
+      actions: [acm:AddTagsToCertificate]
+      resources: ["*"]
+      conditions: *tagging-a-new-one
     - when: [certificateZoneIds, certificateAuthorityArns]
       actions: [acm:AddTagsToCertificate, acm:DeleteCertificate]
       resources: ["*"]
@@ -200,6 +213,9 @@ aws:
     - when: [certificateZoneIds]
       actions: [route53:ChangeResourceRecordSets]
       resources: [zones]
+      conditions:
+        ForAllValues:StringEquals: {route53:ChangeResourceRecordSetsRecordTypes: CNAME}
+        ForAllValues:StringLike: {route53:ChangeResourceRecordSetsNormalizedRecordNames: _*}
     - when: [certificateAuthorityArns]
       actions: [acm-pca:GetCertificate, acm-pca:IssueCertificate, acm-pca:ListPermissions]
       resources: [<<options.certificateAuthorityArns>>]

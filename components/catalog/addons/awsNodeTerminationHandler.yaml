@@ -26,16 +26,20 @@ aws:
       state: {source: aws.ec2, detailType: EC2 Instance State-change Notification}
       lifecycle: {source: aws.autoscaling, detailType: EC2 Instance-terminate Lifecycle Action}
   statements:
-    - actions: [autoscaling:DescribeAutoScalingInstances, autoscaling:DescribeTags, ec2:DescribeInstances]
-      resources: ["*"]
+    - resources: ["*"]
+      actions:
+        - autoscaling:DescribeAutoScalingInstances
+        - autoscaling:DescribeLifecycleHooks
+        - autoscaling:DescribeTags
+        - ec2:DescribeInstances
     - actions: [sqs:DeleteMessage, sqs:ReceiveMessage]
       resources: [queue]
-    - actions: [autoscaling:CompleteLifecycleAction]
+    - actions: &on-hooks [autoscaling:CompleteLifecycleAction, autoscaling:RecordLifecycleActionHeartbeat]
       resources: ["*"]
       conditions:
         StringEquals: {aws:ResourceTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}
     - when: [autoScalingGroups]
-      actions: [autoscaling:CompleteLifecycleAction]
+      actions: *on-hooks
       resources: ["*"]
       conditions:
         StringEquals: {aws:ResourceTag/aws-node-termination-handler/managed: "true"}

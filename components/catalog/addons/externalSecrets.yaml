@@ -49,11 +49,20 @@ aws:
         - secretsmanager:GetSecretValue
         - secretsmanager:ListSecretVersionIds
     - when: [parameterArns]
-      actions: [ssm:GetParameter*]
+      actions: [ssm:GetParameter*, ssm:ListTagsForResource]
       resources: [<<options.parameterArns>>]
+    - when: [parameterArns]
+      actions: [ssm:DescribeParameters]
+      resources: ["*"]
     - when: [kmsKeyArns]
       actions: [kms:Decrypt]
       resources: [<<options.kmsKeyArns>>]
+    # For a PushSecret.
+    - when: [kmsKeyArns]
+      actions: [kms:GenerateDataKey]
+      resources: [<<options.kmsKeyArns>>]
+      conditions:
+        StringLike: {kms:ViaService: secretsmanager.*}
     - when: [pushSecretArns]
       resources: [<<options.pushSecretArns>>]
       actions:
@@ -65,3 +74,4 @@ aws:
         - secretsmanager:RemoveRegionsFromReplication
         - secretsmanager:ReplicateSecretToRegions
         - secretsmanager:TagResource
+        - secretsmanager:UntagResource

@@ -122,6 +122,11 @@ aws:
         StringEqualsIfExists: {aws:RequestTag/eks:eks-cluster-name: <<aws.clusterName>>}
         ForAllValues:StringEquals: {aws:TagKeys: [Name, eks:eks-cluster-name, karpenter.sh/nodeclaim]}
 
+    # EC2 makes this role as the caller, for an account's first Spot instance.
+    - actions: [iam:CreateServiceLinkedRole]
+      resources: ["*"]
+      conditions:
+        StringEquals: {iam:AWSServiceName: spot.amazonaws.com}
     - actions: [iam:PassRole]
       resources: [nodeRole]
       conditions:

@@ -70,10 +70,23 @@ aws:
       resources: *storage
       conditions:
         StringEquals: {ec2:CreateAction: [CreateSnapshot, CreateVolume]}
+    # A snapshot has its volume's tags: this cluster's, or no cluster's if the volume was made by hand.
     - actions: [ec2:DeleteSnapshot]
       resources: [*snapshots]
       conditions:
-        "Null": {aws:ResourceTag/velero.io/backup: "false"}
+        "Null": &backups {aws:ResourceTag/velero.io/backup: "false"}
+        StringEquals: {aws:ResourceTag/kubernetes.io/cluster/<<aws.clusterName>>: owned}
+    - actions: [ec2:DeleteSnapshot]
+      resources: [*snapshots]
+      conditions:
+        "Null": *backups
+        StringEqualsIfExists: {aws:ResourceTag/KubernetesCluster: <<aws.clusterName>>}
+    # A given bucket may hold an earlier cluster's backups, which this one then expires.
+    - when: [bucket]
+      actions: [ec2:DeleteSnapshot]
+      resources: [*snapshots]
+      conditions:
+        "Null": *backups
 aks:
   options:
     storageAccount:
