@@ -5,13 +5,15 @@ import re
 
 from tests.support.paths import ROOT
 
-ACCOUNT = "012345678901"
+# In place of the manual's, which other tests on the same emulator use.
+ACCOUNT = "246802468024"
 BOUNDARY = f"arn:aws:iam::{ACCOUNT}:policy/boundary"
 
 
 def _blocks():
     section = (ROOT / "docs" / "aws.md").read_text().partition("\n## Permissions\n")[2].partition("\n## ")[0]
-    return [json.loads(each) for each in re.findall(r"^```json\n(.*?)^```", section, re.M | re.S)]
+    blocks = re.findall(r"^```json\n(.*?)^```", section, re.M | re.S)
+    return [json.loads(each.replace("012345678901", ACCOUNT)) for each in blocks]
 
 
 def deploy_policy():
