@@ -1,4 +1,4 @@
-"""The one module that knows ministack. Its start-up hooks, which look for Docker, never run."""
+"""The way into ministack. Its start-up hooks, which look for Docker, never run."""
 
 import re
 from dataclasses import dataclass, replace
