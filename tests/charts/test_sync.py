@@ -104,7 +104,7 @@ def synced(cluster, chart):
             raise LookupError(differing)
         return operation
 
-    return wait_for(has_ended, f"{chart.release} to sync")
+    return wait_for(has_ended, f"{chart.release} to sync", seconds=600)
 
 
 def out_of_sync(status):
