@@ -300,7 +300,9 @@ def _plan_the_teardown(module: Admitted) -> Plan:
         folders += map(runner.place.found, runner.folder.manifest.folders().values())
         # A data source that asks the cluster, or its machine, fails along with it.
         is_skipped = module.call.options.skip_unreachable
-        needs_its_files = ["prevent_destroy", *([] if is_skipped else [r"\bwhen\b.*destroy"])]
+        # In a module of ours, a provisioner may be what deletes the cluster.
+        skips_provisioners = is_skipped and not module.spec.is_built_in
+        needs_its_files = ["prevent_destroy", *([] if skips_provisioners else [r"\bwhen\b.*destroy"])]
         if not (is_skipped or _LACKS_A_FILE.search(str(error))) or closure.mentions(
             folders, *needs_its_files
         ):

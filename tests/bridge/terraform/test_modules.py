@@ -161,6 +161,27 @@ def test_a_module_above_the_project_is_destroyed_after_its_folder_is_gone(projec
     assert resources_in(module.state_file) == []
 
 
+@pytest.mark.long
+def test_a_built_in_module_is_never_destroyed_without_its_provisioners(project, module, monkeypatch):
+    monkeypatch.setattr("bridge.terraform.inputs._BUILT_IN_MODULES", project.path.parent / "ours")
+    needed = project.write("../needed.txt", "a")
+    text = f"""
+        resource "terraform_data" "this" {{
+          input = file("{needed}")
+          provisioner "local-exec" {{
+            when    = destroy
+            command = "true"
+          }}
+        }}
+    """
+    module.up(str(project.write("../ours/m/main.tf", text).resolve().parent))
+    needed.unlink()
+    module.options = {"skip_unreachable": True}
+    with pytest.raises(BridgeError, match=r"needed\.txt"):
+        module.delete()
+    assert resources_in(module.state_file) == ["this"]
+
+
 def test_an_emptied_folder_is_refused_instead_of_destroying_everything(project, module):
     project.write("m/README.md", "a submodule that was not checked out")
     with pytest.raises(BridgeError, match="holds no Terraform files"):
