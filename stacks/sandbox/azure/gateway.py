@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote
 
 from stacks.sandbox.azure import deployments, directory
 from stacks.sandbox.azure.aks import AKS_CLUSTER
-from stacks.sandbox.azure.aro import CLUSTER
+from stacks.sandbox.azure.aro import CLUSTER, Fault
 from stacks.sandbox.azure.resources import DEPLOYMENT, Resources
 from stacks.sandbox.azure.store import GROUP, AzureError, type_of
 from stacks.sandbox.home import Home
@@ -53,6 +53,13 @@ class Gateway:
                 return Response.json({"id": object_id})
             case ["operations", "done"]:
                 return Response.json({"status": "Succeeded"})
+            case ["operations", "subscriptions", *_]:
+                progress = deployments.progress(self._resources, path.removeprefix("/operations"))
+                wait = "1" if progress["status"] == "Running" else "0"
+                return _with(Response.json(progress), {"retry-after": wait})
+            case ["sandbox", "faults", _] if request.method == "PUT":
+                self._resources.aro.faults[path.rpartition("/")[2]] = Fault(**json.loads(request.body))
+                return Response(200)
             case ["vaults", vault, "secrets", name] if (
                 value := self._resources.secret(vault, name)
             ) is not None:
@@ -80,7 +87,9 @@ class Gateway:
             case "HEAD":
                 return Response(204 if path in resources.store else 404)
             case "PUT" if type_of(path) == DEPLOYMENT:
-                return self._done(Response.json(deployments.deploy(resources, path, body, tenant)))
+                deployment = deployments.deploy(resources, path, body, tenant)
+                accepted = {**deployment, "properties": {"provisioningState": "Accepted"}}
+                return self._done(Response.json(accepted, 201), path)
             case "PUT":
                 status = 201 if type_of(path) == "microsoft.authorization/roleassignments" else 200
                 return self._done(Response.json(resources.put(path, body, tenant), status))
@@ -104,13 +113,20 @@ class Gateway:
                 return Response.json(self._resources.aro.admin_credentials(resource_id))
             case "listclusterusercredential" | "listclusteradmincredential" as kind:
                 return Response.json(self._resources.aks.credentials(resource_id, admin="admin" in kind))
+            case "purge":
+                self._resources.vaults.purge(resource_id)
+                return self._done(Response(200))
             case "validate":
                 return Response.json({"properties": {"provisioningState": "Succeeded"}})
             case "exporttemplate":
                 return Response.json({"template": self._resources.get(resource_id)["properties"]["template"]})
         raise AzureError(400, "NotImplemented", f"The sandbox has no action {action}.")
 
-    def _done(self, response: Response) -> Response:
+    def _done(self, response: Response, operation: str = "/done") -> Response:
         """Without an operation to poll at once, the provider sleeps 10 s after each write."""
-        polling = {"azure-asyncoperation": f"{self._url}/operations/done", "retry-after": "0"}
-        return replace(response, headers=response.headers | polling)
+        polling = {"azure-asyncoperation": f"{self._url}/operations{operation}", "retry-after": "0"}
+        return _with(response, polling)
+
+
+def _with(response: Response, headers: dict[str, str]) -> Response:
+    return replace(response, headers=response.headers | headers)

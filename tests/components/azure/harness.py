@@ -7,7 +7,9 @@ import requests
 
 from bridge.toolchain import TOFU, require
 from components.azure.modules import MODULES
+from stacks.sandbox.azure.aro_rules import NETWORK_CONTRIBUTOR
 from stacks.sandbox.azure.environment import CLIENT_ID
+from stacks.sandbox.azure.store import guid
 from stacks.sandbox.environment import is_users_own
 from tests.support.module import for_plain_tofu
 from tests.support.programs import run
@@ -59,6 +61,35 @@ class Arm:
         self.put(group_id("theirs"))
         for each in (VNET, *SUBNETS.values()):
             self.put(each)
+
+    def grant(self, scope, role=NETWORK_CONTRIBUTOR, principal=CLIENT):
+        path = f"{scope}/providers/Microsoft.Authorization/roleAssignments/{guid(scope, role, principal)}"
+        return self.put(path, roleDefinitionId=role, principalId=principal)["id"]
+
+    def next_creation(self, name, **fault):
+        """With an `error` code it fails, and it takes `seconds`."""
+        self.call("PUT", f"/sandbox/faults/{name}", fault)
+
+    def deployments(self, group):
+        return self.list(resource_id(group, "Resources/deployments"))
+
+    def prune_deployments(self, group):
+        for each in self.deployments(group):
+            self.call("DELETE", each["id"])
+
+
+def customers_cluster(**changes):
+    """The properties of one with a service principal. It needs `make_network`, and a `grant` on the VNet."""
+    workers = {"count": 3, "diskSizeGB": 128, "vmSize": "Standard_D4s_v5"}
+    properties = {
+        "clusterProfile": {"domain": "theirs", "resourceGroupId": group_id("their-nodes")},
+        "servicePrincipalProfile": {"clientId": CLIENT, "clientSecret": "theirs"},
+        "masterProfile": {"subnetId": SUBNETS["controlPlaneSubnetId"], "vmSize": "Standard_D8s_v5"},
+        "workerProfiles": [{"subnetId": SUBNETS["workerSubnetId"], **workers, **changes.pop("workers", {})}],
+        "apiserverProfile": {},
+        "ingressProfiles": [{"name": "default"}],
+    }
+    return properties | {key: properties.get(key, {}) | each for key, each in changes.items()}
 
 
 class Tofu:

@@ -18,7 +18,16 @@ from components.azure.identity import caller
 from components.azure.settings import AzureSettings
 from stacks.sandbox.azure.environment import CLIENT_ID
 from stacks.sandbox.environment import KUBECTL
-from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, TENANT, Arm, group_id, resource_id
+from tests.components.azure.harness import (
+    ACCOUNT,
+    SUBNETS,
+    TENANT,
+    VNET,
+    Arm,
+    customers_cluster,
+    group_id,
+    resource_id,
+)
 from tests.components.azure.sdk import mismatches
 from tests.support.paths import ROOT
 from tests.support.programs import run
@@ -48,17 +57,8 @@ class Deployment:
 
     def _make_the_customers_hub(self):
         self.arm.make_network()
-        self.arm.put(
-            HUB,
-            clusterProfile={"domain": "hub", "resourceGroupId": group_id("hub-nodes")},
-            servicePrincipalProfile={"clientId": CLIENT, "clientSecret": "theirs"},
-            masterProfile={"subnetId": SUBNETS["controlPlaneSubnetId"]},
-            workerProfiles=[
-                {"subnetId": SUBNETS["workerSubnetId"], "count": 3, "diskSizeGB": 128, "vmSize": "x"}
-            ],
-            apiserverProfile={},
-            ingressProfiles=[{"name": "default"}],
-        )
+        self.arm.grant(VNET)
+        self.arm.put(HUB, **customers_cluster())
 
     def of_kind(self, path):
         return self.arm.list(resource_id("aro", path))
