@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from bridge.changes import Change
 from bridge.errors import Problem, did_you_mean
 from components.azure import names
 from components.azure.addon_scope import WORKLOAD_PROJECT, has_projects
@@ -104,6 +105,14 @@ class AroPlatform(AzureClusterPlatform):
             )
             cluster.resources = [*cluster.resources, *registration.resources]
         return DeclaredCluster(cluster, list(addons))
+
+    def plan_warnings(self, changes: Iterable[Change]) -> Iterator[str]:
+        for change in (each for each in changes if each.module == "cluster"):
+            match change.address, change.action:
+                case "terraform_data.cluster[0]", "delete":
+                    yield f"deleting {change.address} deletes the ARO cluster."
+                case "terraform_data.creation[0]", "replace":
+                    yield "the creation is tried again: a cluster that failed to be made is deleted first."
 
     def bootstrap(
         self, cluster: Cluster, gitops: GitOpsSettings, spokes: Sequence[Platform]

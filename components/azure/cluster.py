@@ -22,6 +22,9 @@ from components.parts import Facts
 _TYPE = "gitops-bridge:azure:AroCluster"
 _ID = "/subscriptions/{}/resourceGroups/{}/providers/Microsoft.RedHatOpenShift/openShiftClusters/{}"
 _ALL_ROLES_AT_ONCE = 40  # The provider waits 20 s for each role assignment.
+_DEPLOYMENT = "azurerm_resource_group_template_deployment.cluster"
+_ONLY_RECORDS = (_DEPLOYMENT, "terraform_data.creation")
+"""Nothing in Azure goes with these, so `protect` stops neither an upgrade of this package nor a retry."""
 
 
 class NativeCluster(Protocol):
@@ -95,7 +98,10 @@ class AroCluster(pulumi.ComponentResource):
             providers={"azurerm": azurerm(settings), "azuread": settings.sign_in()},
             parallelism=_ALL_ROLES_AT_ONCE,
             protect=aro.protect,
-            imports=aro.imports,
+            # A cluster that has this stack's tag is taken over without its deployment.
+            imports={key: each for key, each in aro.imports.items() if not key.startswith(_DEPLOYMENT)},
+            forget=_ONLY_RECORDS,
+            _spec={"follows": ["cluster"]},
             opts=pulumi.ResourceOptions(parent=self, depends_on=list(base.resources)),
         )
         outputs = module.outputs

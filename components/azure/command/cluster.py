@@ -2,17 +2,16 @@
 
 import base64
 import json
-from contextlib import suppress
 from typing import Any
 
 import yaml
-from azure.core.exceptions import ResourceNotFoundError
+from azure.core.exceptions import HttpResponseError
 
 from components.azure.command import running
 from components.azure.command.resource_manager import ResourceManager
 from components.azure.versions import kubernetes_version
 
-_CLUSTER_API = "2025-07-25"
+CLUSTER_API = "2025-07-25"
 _VAULT_API = "2023-07-01"
 _FACTS = (
     "api_url",
@@ -26,6 +25,7 @@ _FACTS = (
     "location",
     "control_plane_subnet_id",
     "worker_subnet_id",
+    "changeable",
 )
 
 
@@ -36,9 +36,26 @@ class Cluster:
 
     def describe(self) -> dict[str, str]:
         """Every fact is empty if the cluster is gone, so that the rest of its stack can be destroyed."""
-        with suppress(ResourceNotFoundError):
-            return _facts(self._request("GET", self.id))
-        return dict.fromkeys(_FACTS, "")
+        found = self.find()
+        return dict.fromkeys(_FACTS, "") if found is None or self.is_beyond_use(found) else _facts(found)
+
+    def find(self) -> dict[str, Any] | None:
+        return self._manager.find(self.id, CLUSTER_API)
+
+    def is_beyond_use(self, found: dict[str, Any]) -> bool:
+        """Whether its creation has failed, or its deletion has begun.
+
+        A running cluster is `Failed` too after a failed update. But only that one still gives credentials.
+        """
+        if state_of(found) != "Failed":
+            return state_of(found) == "Deleting"
+        try:
+            self._administrator()
+        except HttpResponseError as error:
+            if error.error and error.error.code == "RequestNotAllowed":
+                return True
+            raise
+        return False
 
     def exec_credential(self) -> dict[str, Any]:
         return running.exec_credential(running.certificate_in(self._administrator()))
@@ -64,7 +81,7 @@ class Cluster:
         packed = self._request("POST", f"{self.id}/listAdminCredentials")["kubeconfig"]
         return dict(yaml.safe_load(base64.b64decode(packed))["users"][0]["user"])
 
-    def _request(self, method: str, path: str, body: Any = None, version: str = _CLUSTER_API) -> Any:
+    def _request(self, method: str, path: str, body: Any = None, version: str = CLUSTER_API) -> Any:
         return self._manager.request(method, path, version, body)
 
 
@@ -78,6 +95,10 @@ def kubeconfig(name: str, server: dict[str, str], user: dict[str, str]) -> str:
         "current-context": name,
     }
     return json.dumps(document)
+
+
+def state_of(cluster: dict[str, Any]) -> str:
+    return str(cluster["properties"]["provisioningState"])
 
 
 def _facts(cluster: dict[str, Any]) -> dict[str, str]:
@@ -100,4 +121,20 @@ def _facts(cluster: dict[str, Any]) -> dict[str, str]:
         "location": cluster["location"],
         "control_plane_subnet_id": properties["masterProfile"]["subnetId"],
         "worker_subnet_id": workers[0].get("subnetId", ""),
+        "changeable": json.dumps(_changeable(cluster)),  # Terraform's `external` takes only text.
+    }
+
+
+def _changeable(cluster: dict[str, Any]) -> dict[str, Any]:
+    """What Azure lets someone change on a cluster, but for its secrets. Ids come back in any case."""
+    properties = cluster["properties"]
+    operators = properties.get("platformWorkloadIdentityProfile", {}).get("platformWorkloadIdentities", {})
+    balancer = properties.get("networkProfile", {}).get("loadBalancerProfile", {})
+    return {
+        "failed": state_of(cluster) == "Failed",
+        "tags": cluster.get("tags") or {},
+        "identity": sorted(map(str.lower, cluster.get("identity", {}).get("userAssignedIdentities", ()))),
+        "operators": {name: each["resourceId"].lower() for name, each in operators.items()},
+        "client_id": properties.get("servicePrincipalProfile", {}).get("clientId"),
+        "outbound_ips": balancer.get("managedOutboundIps", {}).get("count"),
     }

@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import os
 from typing import Any
 
 from components.azure.command import running
 from components.azure.command.cluster import Cluster
+from components.azure.command.lifecycle import Lifecycle
 from components.azure.command.resource_manager import ResourceManager
 
 
@@ -29,6 +31,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("token", parents=[azure], help="print the administrator's ExecCredential")
     add("describe", parents=[azure], help="print the cluster's addresses, version and issuer")
+    owned = argparse.ArgumentParser(add_help=False, parents=[azure])
+    owned.add_argument("--owner", required=True, help="the stack that the cluster's tag must name")
+    add("create", parents=[owned], help="deploy the template in $DEPLOYMENT, unless the cluster runs")
+    add("delete", parents=[owned], help="delete the cluster, and wait until it is gone")
     store = add("store", parents=[azure], help="copy its URLs and credentials to a key vault")
     store.add_argument("--vault-id", required=True)
     store.add_argument("--ca-data", default="", help="for the kubeconfig: a PEM, in base64")
@@ -43,12 +49,19 @@ def _parser() -> argparse.ArgumentParser:
 
 def _in_azure(given: argparse.Namespace) -> Any:
     manager = ResourceManager(given.tenant_id, given.client_id, given.environment)
-    if given.action == "whoami":
-        return manager.caller(given.subscription_id)
-    cluster = Cluster(manager, given.cluster_id)
-    if given.action == "store":
-        return cluster.store(given.vault_id, given.ca_data)
-    return cluster.exec_credential() if given.action == "token" else cluster.describe()
+    match given.action:
+        case "whoami":
+            return manager.caller(given.subscription_id)
+        case "create":
+            deployment = json.loads(os.environ.get("DEPLOYMENT", ""))
+            return Lifecycle(manager, given.cluster_id, given.owner).create(deployment)
+        case "delete":
+            return Lifecycle(manager, given.cluster_id, given.owner).delete()
+        case "store":
+            return Cluster(manager, given.cluster_id).store(given.vault_id, given.ca_data)
+        case "token":
+            return Cluster(manager, given.cluster_id).exec_credential()
+    return Cluster(manager, given.cluster_id).describe()
 
 
 def _in_cluster(given: argparse.Namespace) -> Any:

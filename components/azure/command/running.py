@@ -5,10 +5,10 @@ import base64
 import json
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from azure.core.exceptions import AzureError
+from azure.core.exceptions import AzureError, ODataV4Format
 
 from bridge.errors import BridgeError
 from components.azure.clouds import CLOUDS
@@ -38,9 +38,17 @@ def run(parser: argparse.ArgumentParser, work: Callable[[argparse.Namespace], An
         result = work(given)
     except (AzureError, BridgeError, OSError, ValueError) as error:
         # Resource Manager's errors say their code and message again on lines of their own.
-        sys.exit(f"{parser.prog}: {str(error).partition(_REPEATED)[0]}")
+        said = str(error).partition(_REPEATED)[0]
+        sys.exit(f"{parser.prog}: {' '.join([said, *_details(getattr(error, 'error', None))])}")
     if result is not None:
         print(json.dumps(result))
+
+
+def _details(error: ODataV4Format | None) -> Iterator[str]:
+    """Where Resource Manager says why it refuses a template."""
+    for each in error.details if error else ():
+        yield f"({each.code}) {each.message}"
+        yield from _details(each)
 
 
 def exec_credential(status: dict[str, str]) -> dict[str, Any]:

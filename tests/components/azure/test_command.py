@@ -13,7 +13,7 @@ from components.azure.identity import caller
 from components.azure.settings import AzureSettings
 from components.caller import CredentialsError
 from stacks.sandbox import Sandbox
-from tests.components.azure.harness import ACCOUNT, CLIENT, TENANT, Arm, resource_id
+from tests.components.azure.harness import ACCOUNT, CLIENT, TENANT, VNET, Arm, customers_cluster, resource_id
 
 GONE = (
     f"--cluster-id={resource_id('none', 'RedHatOpenShift/openShiftClusters/gone')}",
@@ -51,8 +51,8 @@ def sandbox(tmp_path_factory):
         made.down()
 
 
-def command(sandbox, *words):
-    environ = Arm(sandbox).environ
+def command(sandbox, *words, **variables):
+    environ = Arm(sandbox).environ | variables
     return subprocess.run(
         [locate("stacks-aro"), *words], env=environ, capture_output=True, text=True, check=False
     )
@@ -97,3 +97,29 @@ def test_what_a_cluster_lacks_is_named(sandbox, words, said):
     done = command(sandbox, *words, f"--connection={connection}")
     assert done.returncode == 1
     assert said in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_a_creation_under_way_is_awaited_and_anothers_cluster_is_left_alone(project):
+    sandbox, cluster = project.sandbox, resource_id("theirs", "RedHatOpenShift/openShiftClusters/slow")
+    sandbox.up(kubernetes=["slow"], azure=True)
+    arm, flags = Arm(sandbox), (f"--cluster-id={cluster}", f"--tenant-id={TENANT}")
+    arm.make_network()
+    arm.grant(VNET)
+    arm.next_creation("slow", seconds=15)
+    tags = {"gitops-bridge-stack": "test/ours"}
+    arm.call("PUT", cluster, {"location": "eastus2", "tags": tags, "properties": customers_cluster()})
+    assert arm.get(cluster)["properties"]["provisioningState"] == "Creating"
+
+    assert command(sandbox, "create", "--owner=test/ours", *flags, DEPLOYMENT="{}").stderr == ""
+    assert arm.get(cluster)["properties"]["provisioningState"] == "Succeeded"
+
+    for action in ("create", "delete"):
+        assert (
+            "is left alone" in command(sandbox, action, "--owner=test/other", *flags, DEPLOYMENT="{}").stderr
+        )
+    assert arm.get(cluster)
+    for _ in range(2):
+        assert command(sandbox, "delete", "--owner=test/ours", *flags).returncode == 0
+        assert arm.get(cluster) is None

@@ -1,6 +1,7 @@
 """The modules' input cases, under `tofu test` with mocked providers."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -20,6 +21,9 @@ CASES = Path(__file__).parent / "terraform"
 @pytest.mark.parametrize("module", ["cluster", "identity", "infrastructure"])
 def test_the_cases_of(module, tmp_path):
     tofu = Tofu(tmp_path, module, ["azuread", "azurerm", "external"])
+    # Provisioners run even with mocked providers.
+    (tmp_path / "stacks-aro").symlink_to(shutil.which("true"))
+    tofu.environ["PATH"] = f"{tmp_path}{os.pathsep}{tofu.environ['PATH']}"
     cases = shutil.copy(CASES / f"{module}.tftest.hcl", tofu.folder)
     runs = len(re.findall(r"(?m)^run ", Path(cases).read_text()))
     assert f"{runs} passed, 0 failed" in tofu("test")
@@ -43,8 +47,8 @@ def test_a_service_principals_request_fits_the_sdks_model(tmp_path):
     (tofu.folder / "plan.tftest.hcl").write_text(f'{mocks}\nrun "plan" {{ command = plan }}\n')
     events = map(json.loads, tofu("test", "-verbose", "-json").splitlines())
     (changes,) = (each["test_plan"]["resource_changes"] for each in events if each["type"] == "test_plan")
-    (deployment,) = (each["change"]["after"] for each in changes if each["type"].endswith("_deployment"))
-    (body,) = json.loads(deployment["template_content"])["resources"]
+    (creation,) = (each["change"]["after"] for each in changes if each["name"] == "creation")
+    (body,) = creation["input"]["template"]["resources"]
 
     assert mismatches(body) == []
     assert "identity" not in body

@@ -12,6 +12,8 @@ resource "azurerm_dns_a_record" "this" {
   records             = [local.live["${each.key}_ip"]]
   tags                = var.tags
 
+  depends_on = [terraform_data.is_running]
+
   lifecycle {
     precondition {
       condition     = endswith(".${local.domain}", ".${local.zone_name}")

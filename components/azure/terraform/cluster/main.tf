@@ -82,34 +82,25 @@ data "azurerm_resources" "namesakes" {
   name = var.name
 }
 
-# Deleting this deletes the cluster.
-resource "azurerm_resource_group_template_deployment" "cluster" {
+# Deleting this deletes the cluster. It is recorded first, so that a cluster that fails half-way is covered too.
+resource "terraform_data" "cluster" {
   count = local.is_new ? 1 : 0
 
-  # A failed deployment stays in Azure and not in the state, so the next attempt needs another name.
-  name                = "${substr(var.name, 0, 48)}-${formatdate("YYYYMMDDhhmmss", timestamp())}"
-  resource_group_name = var.resource_group
-  deployment_mode     = "Incremental"
+  triggers_replace = local.id
+  input            = { owner = var.owner, sign_in = var.sign_in }
 
-  template_content = jsonencode({
-    "$schema"      = "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#"
-    contentVersion = "1.0.0.0"
-    parameters     = merge({ tags = { type = "Object" } }, { for name, _ in local.secrets : name => { type = "SecureString" } })
-    resources      = local.resources
-  })
-
-  parameters_content = jsonencode(merge(
-    { tags = { value = merge(var.tags, { (local.owner_tag) = var.owner }) } },
-    { for name, each in local.secrets : name => {
-      reference = { keyVault = { id = each.vault_id }, secretName = each.name }
-    } },
-  ))
-
+  # The service needs its roles in order to delete the cluster too.
   depends_on = [azurerm_role_assignment.network, azurerm_role_assignment.federation]
 
+  provisioner "local-exec" {
+    when        = destroy
+    interpreter = concat(["stacks-aro", "delete", "--owner=${self.input.owner}"], self.input.sign_in)
+    command     = "--cluster-id=${self.triggers_replace}"
+    quiet       = true
+  }
+
   lifecycle {
-    # Sent again, the template would be refused by any cluster that has been upgraded or scaled since.
-    ignore_changes = all
+    ignore_changes = [triggers_replace]
 
     precondition {
       condition = alltrue([
@@ -118,6 +109,54 @@ resource "azurerm_resource_group_template_deployment" "cluster" {
       ])
       error_message = "The cluster ${var.name} exists in ${var.resource_group}, and its tag ${local.owner_tag} is not ${var.owner}. Use it with `aro: {existing: ${var.name}}`, or choose another name."
     }
+
+    postcondition {
+      condition     = lower(self.triggers_replace) == lower(local.id)
+      error_message = "The cluster is ${self.triggers_replace}. Azure cannot change its name, resource group or subscription: put them back, or destroy it first."
+    }
+  }
+}
+
+# Apart from the above, since a failure taints this, and what is tainted runs no provisioner at its destruction.
+resource "terraform_data" "creation" {
+  count = local.is_new ? 1 : 0
+
+  input = {
+    template = {
+      "$schema"      = "https://schema.management.azure.com/schemas/2019-04-01/deploymentTemplate.json#"
+      contentVersion = "1.0.0.0"
+      parameters     = merge({ tags = { type = "Object" } }, { for name, _ in local.secrets : name => { type = "SecureString" } })
+      resources      = local.resources
+    }
+    parameters = merge(
+      { tags = { value = merge(var.tags, { (local.owner_tag) = var.owner }) } },
+      { for name, each in local.secrets : name => {
+        reference = { keyVault = { id = each.vault_id }, secretName = each.name }
+      } },
+    )
+  }
+
+  depends_on = [terraform_data.cluster]
+
+  provisioner "local-exec" {
+    interpreter = concat(["stacks-aro", "create", "--owner=${var.owner}"], var.sign_in)
+    command     = "--cluster-id=${local.id}"
+    environment = { DEPLOYMENT = jsonencode(self.input) }
+    quiet       = true
+  }
+
+  lifecycle {
+    ignore_changes = [input]
+  }
+}
+
+# Earlier releases made the cluster with this. It cannot stand for the cluster: Azure prunes old deployments,
+# and azurerm cannot delete a failed one.
+removed {
+  from = azurerm_resource_group_template_deployment.cluster
+
+  lifecycle {
+    destroy = false
   }
 }
 
@@ -135,7 +174,7 @@ locals {
 # Remembers what the cluster was made with, so that a change is refused: neither ignored nor a replacement.
 resource "terraform_data" "made_with" {
   input      = local.fixed
-  depends_on = [azurerm_resource_group_template_deployment.cluster]
+  depends_on = [terraform_data.creation]
 
   lifecycle {
     ignore_changes = [input]
@@ -154,28 +193,35 @@ resource "terraform_data" "made_with" {
   }
 }
 
+locals {
+  # Unknown until the cluster is made. With `depends_on`, or conditions of its own, the read below would also
+  # wait for any other change, and all that uses the cluster's address or issuer would plan to be replaced.
+  id_once_made = terraform_data.made_with.id == "" ? "" : local.id
+}
+
 data "external" "cluster" {
-  program    = concat(["stacks-aro", "describe", "--cluster-id=${local.id}"], var.sign_in)
-  depends_on = [terraform_data.made_with]
-
-  lifecycle {
-    postcondition {
-      condition     = self.result.api_url != ""
-      error_message = "There is no running cluster ${var.name} in the resource group ${var.resource_group}.${local.is_new ? " It was deleted outside this stack: run `destroy --skip-unreachable`, then `up`." : ""}"
-    }
-
-    postcondition {
-      condition = alltrue([
-        for wanted in var.install_version[*] : try(
-          format("%d%03d%03d", split(".", wanted)...) <= format("%d%03d%03d", split(".", self.result.version)...),
-          true,
-        )
-      ])
-      error_message = "The cluster runs ${self.result.version}, and `version` only chooses what is installed. Upgrade it in OpenShift first."
-    }
-  }
+  program = concat(["stacks-aro", "describe", "--cluster-id=${local.id_once_made}"], var.sign_in)
 }
 
 locals {
   live = data.external.cluster.result
+}
+
+resource "terraform_data" "is_running" {
+  lifecycle {
+    precondition {
+      condition     = local.live.api_url != ""
+      error_message = "There is no running cluster ${var.name} in the resource group ${var.resource_group}.${local.is_new ? " It was deleted outside this stack: run `destroy --skip-unreachable`, then `up`." : ""}"
+    }
+
+    precondition {
+      condition = alltrue([
+        for wanted in var.install_version[*] : try(
+          format("%d%03d%03d", split(".", wanted)...) <= format("%d%03d%03d", split(".", local.live.version)...),
+          true,
+        )
+      ])
+      error_message = "The cluster runs ${local.live.version}, and `version` only chooses what is installed. Upgrade it in OpenShift first."
+    }
+  }
 }

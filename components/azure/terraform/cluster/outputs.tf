@@ -32,3 +32,11 @@ output "oidc_issuer" {
   description = "The issuer of service account tokens. Null on a cluster with a service principal."
   value       = local.live.oidc_issuer == "" ? null : local.live.oidc_issuer
 }
+
+output "cluster" {
+  description = "What can change on the cluster resource. Of an existing one, only what this stack relies on."
+  value = merge(
+    { for key in ["version", "api_ip", "ingress_ip"] : key => local.live[key] },
+    { for key, value in jsondecode(coalesce(local.live.changeable, "{}")) : key => value if local.is_new || key == "failed" },
+  )
+}

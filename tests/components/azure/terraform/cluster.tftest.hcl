@@ -32,6 +32,7 @@ mock_provider "external" {
         location                = "eastus2"
         control_plane_subnet_id = "a"
         worker_subnet_id        = "b"
+        changeable              = "{}"
       }
     }
   }
@@ -66,7 +67,7 @@ run "an_existing_cluster_is_only_read" {
 
   assert {
     condition = 0 == sum([
-      length(azurerm_resource_group_template_deployment.cluster), length(azurerm_user_assigned_identity.operator),
+      length(terraform_data.cluster), length(terraform_data.creation), length(azurerm_user_assigned_identity.operator),
       length(azurerm_user_assigned_identity.cluster), length(azurerm_role_assignment.network),
       length(data.azuread_service_principal.this),
     ])
@@ -96,7 +97,7 @@ run "a_service_principal_gets_the_network_and_no_identities" {
   }
 
   assert {
-    condition     = jsondecode(azurerm_resource_group_template_deployment.cluster[0].parameters_content).clientSecret.reference.secretName == "sp"
+    condition     = terraform_data.creation[0].input.parameters.clientSecret.reference.secretName == "sp"
     error_message = "The secret is no reference."
   }
 }
@@ -137,7 +138,7 @@ run "anothers_cluster_of_that_name_is_never_taken_over" {
     }
   }
 
-  expect_failures = [azurerm_resource_group_template_deployment.cluster]
+  expect_failures = [terraform_data.cluster]
 }
 
 run "a_domain_outside_the_zone_is_refused" {
@@ -175,7 +176,7 @@ run "the_version_may_follow_an_upgrade" {
   }
 
   assert {
-    condition     = strcontains(azurerm_resource_group_template_deployment.cluster[0].template_content, "4.19.20")
+    condition     = strcontains(jsonencode(terraform_data.creation[0].input), "4.19.20")
     error_message = "The template would be sent again."
   }
 }
@@ -187,7 +188,7 @@ run "the_version_upgrades_nothing" {
     install_version = "4.20.10"
   }
 
-  expect_failures = [data.external.cluster]
+  expect_failures = [terraform_data.is_running]
 }
 
 run "a_new_name_is_refused" {
@@ -197,7 +198,7 @@ run "a_new_name_is_refused" {
     name = "other"
   }
 
-  expect_failures = [terraform_data.made_with]
+  expect_failures = [terraform_data.cluster]
 }
 
 run "calling_it_existing_does_not_delete_it" {

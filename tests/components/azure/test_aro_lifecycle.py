@@ -1,0 +1,127 @@
+"""A cluster's bad days, and the last release's cluster under this one, with the real providers."""
+
+import subprocess
+
+import pytest
+
+from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, VNET, Arm, group_id, resource_id
+from tests.support.paths import ROOT
+
+pytestmark = [pytest.mark.slow, pytest.mark.long]
+
+RELEASE = "533f54d"
+CLUSTER = resource_id("theirs", "RedHatOpenShift/openShiftClusters/dev")
+DEPLOYMENT = "azurerm_resource_group_template_deployment.cluster[0]"
+IN_THEIR_GROUP = {**ACCOUNT, "location": "eastus2", "resourceGroup": {"existing": "theirs"}}
+
+
+@pytest.fixture
+def release(tmp_path):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip(f"this clone does not have the commit {RELEASE}")
+    subprocess.run(["tar", "-x", "--one-top-level=release"], cwd=tmp_path, input=archive.stdout, check=True)
+    return {"PYTHONPATH": str(tmp_path / "release")}
+
+
+def configure(project, azure, **more):
+    project.configure({"dev": {"sandbox": True, "azure": IN_THEIR_GROUP | azure, **more}})
+
+
+def started(project):
+    project.run("sandbox", "up")
+    arm = Arm(project.sandbox)
+    arm.make_network()
+    return arm
+
+
+def with_a_service_principal(project, **aro):
+    """In the customer's network, and with nothing else that the provider would wait for."""
+    principal = {
+        "clientId": CLIENT,
+        "secret": {"name": "sp", "vaultId": resource_id("far", "KeyVault/vaults/far")},
+    }
+    azure = {"network": SUBNETS, "aro": {"servicePrincipal": principal, **aro}}
+    configure(project, azure, gitops={"engine": "none"})
+
+
+def test_a_failed_creation_is_retried_and_destroy_needs_no_deployment(project):
+    with_a_service_principal(project, protect=True)
+    arm = started(project)
+    arm.next_creation("dev", error="QuotaExceeded")
+    assert "QuotaExceeded" in project.run("up", status=1).output
+    assert arm.get(CLUSTER)["properties"]["provisioningState"] == "Failed"
+
+    with_a_service_principal(project, protect=True, workers={"count": 2})
+    retry = project.run("up", "--json")
+    assert ("terraform_data.creation[0]", "replace") in retry.changes(module="cluster")
+    assert "a cluster that failed to be made is deleted first" in retry.output
+    properties = arm.get(CLUSTER)["properties"]
+    assert (properties["provisioningState"], properties["workerProfiles"][0]["count"]) == ("Succeeded", 2)
+
+    arm.prune_deployments("theirs")
+    project.run("drift")
+    arm.call("PATCH", CLUSTER, {"properties": {"servicePrincipalProfile": {"clientId": "another"}}})
+    assert "cluster.client_id" in project.run("drift", status=2).output
+    project.run("up", "--refresh")
+    project.run("drift")
+
+    assert "protected" in project.run("destroy", "--yes", status=1).output
+    with_a_service_principal(project, workers={"count": 2})
+    project.run("destroy", "--yes", "--unprotect")
+    assert arm.get(CLUSTER) is None
+
+
+def test_a_failed_creation_is_destroyed(project):
+    with_a_service_principal(project)
+    arm = started(project)
+    arm.put(SUBNETS["workerSubnetId"], networkSecurityGroup={"id": "unlisted"})
+    assert "preconfiguredNSG" in project.run("up", status=1).output
+    assert arm.get(CLUSTER)
+
+    assert "deletes the ARO cluster" in project.run("destroy", "--yes").output
+
+    assert arm.list(f"{group_id('theirs')}/resources") == [
+        {key: value for key, value in arm.get(VNET).items() if key != "properties"}
+    ]
+
+
+def test_a_cluster_that_was_deleted_by_hand_is_named_and_the_rest_destroyed(project):
+    azure = {"network": SUBNETS, "dnsZone": {"name": "example.com"}, "aro": {}}
+    configure(project, azure, gitops={"engine": "none"})
+    arm = started(project)
+    project.run("up")
+    arm.call("DELETE", CLUSTER)
+
+    assert "deleted outside this stack" in project.run("drift", status=1).output
+    project.run("destroy", "--yes", "--skip-unreachable")
+
+    assert [each["id"] for each in arm.list(f"{group_id('theirs')}/resources")] == [VNET]
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+def test_the_last_releases_cluster_is_taken_over_as_it_is(project, release, pruned):
+    network, aro = SUBNETS | {"protect": True}, {"protect": True}
+    azure = {"network": network, "dnsZone": {"name": "example.com"}, "aro": aro}
+    configure(project, azure, addons={"externalSecrets": True})
+    arm = started(project)
+    project.run("up", environ=release)
+    # A running cluster whose last update failed must not be taken for a failed creation.
+    arm.call("PATCH", CLUSTER, {"properties": {"provisioningState": "Failed"}})
+    if pruned:
+        arm.prune_deployments("theirs")
+
+    def in_azure():
+        password = arm.call("POST", f"{CLUSTER}/listCredentials")
+        return arm.list(f"{group_id('theirs')}/resources"), arm.deployments("theirs"), password
+
+    before = in_azure()
+    changes = project.run("up", "--json").changes()
+
+    assert [each for each in changes if each[2] not in ("create", "update")] == [
+        ("cluster", DEPLOYMENT, "forget")
+    ]
+    assert [each for each in changes if each[1].startswith("azurerm") and each[1] != DEPLOYMENT] == []
+    assert in_azure() == before
+    project.run("destroy", "--yes", "--unprotect")
+    assert arm.get(CLUSTER) is None
