@@ -70,6 +70,12 @@ def objects(handoff: HandoffSpec) -> list[Manifest]:
     ]
 
 
+def _runs_on_openshift(handoff: HandoffSpec) -> bool:
+    """It runs beside Argo CD, so a spoke's own kind says nothing. Only OpenShift has such namespaces."""
+    is_aro = "consoleUrl" in handoff.facts.get("azure", {})
+    return (is_aro and not handoff.spoke) or handoff.namespace.startswith("openshift-")
+
+
 def _pod(handoff: HandoffSpec, generator: Generator, name: str) -> dict[str, Any]:
     container = {
         "name": "generator",
@@ -96,7 +102,8 @@ def _pod(handoff: HandoffSpec, generator: Generator, name: str) -> dict[str, Any
         "serviceAccountName": name,
         "securityContext": {
             "runAsNonRoot": True,
-            "runAsUser": 65532,
+            # OpenShift assigns a user, and refuses any other. Elsewhere the image's own would be root.
+            **({} if _runs_on_openshift(handoff) else {"runAsUser": 65532}),
             "seccompProfile": {"type": "RuntimeDefault"},
         },
         "containers": [container],

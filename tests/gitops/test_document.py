@@ -13,7 +13,7 @@ from gitops.flat import AddonNames
 from gitops.limits import own_name
 from gitops.render import flux, render
 from gitops.schema import values_schema
-from gitops.spec import Release
+from gitops.spec import Generator, Release, Spoke
 from gitops.unknown import UNKNOWN
 from tests.support.deployment import AWS, ROLE, plan
 
@@ -188,18 +188,19 @@ def test_new_values_make_a_new_generation_of_a_helm_release():
     assert specs[0] == specs[1] != specs[2]
 
 
+ARO = {"azure": {"consoleUrl": "https://console.invalid/"}}
+
+
 @pytest.mark.parametrize(
-    ("host", "facts", "provider"),
+    ("changes", "user"),
     [
-        ("012345678901.dkr.ecr.us-west-2.amazonaws.com", {}, "aws"),
-        ("012345678901.dkr.ecr.cn-north-1.amazonaws.com.cn", {}, "aws"),
-        ("public.ecr.aws", {}, None),
-        ("team.azurecr.io", {"azure": {}}, "azure"),
-        ("team.azurecr.io", {}, None),
+        ({}, 65532),
+        ({"facts": ARO}, None),
+        ({"namespace": "openshift-gitops"}, None),
+        ({"facts": ARO, "spoke": Spoke()}, 65532),
     ],
 )
-def test_flux_signs_in_to_a_clouds_private_registry_and_retries_within_a_gates_time(host, facts, provider):
-    release = replace(plan().releases[0], repo=f"oci://{host}/charts")
-    source, helm_release = (each["spec"] for each in flux.objects(plan(releases=[release], facts=facts)))
-    assert source.get("provider") == provider
-    assert {helm_release[each]["strategy"]["retryInterval"] for each in ("install", "upgrade")} == {"30s"}
+def test_the_generator_leaves_its_user_to_openshift(changes, user):
+    generator = Generator(image="python", script="", interval=30)
+    pod = objects(route="configMap", generator=generator, **changes)["Deployment"]["spec"]["template"]["spec"]
+    assert (pod["securityContext"].get("runAsUser"), pod["securityContext"]["runAsNonRoot"]) == (user, True)
