@@ -17,21 +17,32 @@ def aro_name(cluster_id: str, aro: AroSettings) -> Any:
     return aro.existing if aro.existing is not None else aro.name or cluster_id
 
 
-def unique(cluster_id: str, azure: AzureSettings, purpose: str, length: int) -> str:
+def unique(cluster_id: str, azure: AzureSettings, purpose: str, length: int, *more: str) -> str:
     """For names that all of Azure shares: a letter first, then lower case, digits and single hyphens."""
-    digest = sha256(f"{azure.subscription_id}/{cluster_id}/{purpose}".lower().encode()).hexdigest()[:6]
+    seed = "/".join((f"{azure.subscription_id}/{cluster_id}/{purpose}", *more))
+    digest = sha256(seed.lower().encode()).hexdigest()[:6]
     suffix = f"{purpose}-{digest}" if purpose else digest
     return f"{_label(cluster_id)[: length - len(suffix) - 1].rstrip('-')}-{suffix}"
 
 
 def new_vaults(cluster_id: str, azure: AzureSettings) -> dict[str, str]:
-    """By purpose. The administrator's credentials are kept from the vault that workloads can read."""
+    """By purpose. A deleted vault keeps its name in every location, so each location has its own."""
+    return _vaults(cluster_id, azure, azure.location or "")
+
+
+def former_vaults(cluster_id: str, azure: AzureSettings) -> dict[str, str]:
+    """The other names that earlier releases gave them, which a vault that has one keeps."""
+    return dict(sorted(_vaults(cluster_id, azure).items() - new_vaults(cluster_id, azure).items()))
+
+
+def _vaults(cluster_id: str, azure: AzureSettings, *more: str) -> dict[str, str]:
+    """The administrator's credentials are kept from the vault that workloads can read."""
     vault, aro = azure.key_vault, azure.aro
     vaults = {}
     if vault.id is None if vault else aro and aro.is_new:
-        vaults["workloads"] = (vault and vault.name) or unique(cluster_id, azure, "", 24)
+        vaults["workloads"] = (vault and vault.name) or unique(cluster_id, azure, "", 24, *more)
     if aro and aro.is_new and aro.connection_vault_id is None:
-        vaults["connection"] = unique(cluster_id, azure, "admin", 24)
+        vaults["connection"] = unique(cluster_id, azure, "admin", 24, *more)
     return vaults
 
 

@@ -9,10 +9,10 @@ from azure.core.exceptions import HttpResponseError
 
 from components.azure.command import running
 from components.azure.command.resource_manager import ResourceManager
+from components.azure.command.vaults import VAULT_API
 from components.azure.versions import kubernetes_version
 
 CLUSTER_API = "2025-07-25"
-_VAULT_API = "2023-07-01"
 _FACTS = (
     "api_url",
     "api_ip",
@@ -74,7 +74,7 @@ class Cluster:
         }
         for key, value in secrets.items():
             path = f"{vault_id}/secrets/{self.name.replace('_', '-')}-{key}"
-            self._request("PUT", path, {"properties": {"value": value}}, _VAULT_API)
+            self._request("PUT", path, {"properties": {"value": value}}, VAULT_API)
 
     def _administrator(self) -> dict[str, str]:
         """The rest of the service's kubeconfig is dropped: nothing in it may switch off TLS verification."""

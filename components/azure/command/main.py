@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any
 
-from components.azure.command import running
+from components.azure.command import running, vaults
 from components.azure.command.cluster import Cluster
 from components.azure.command.lifecycle import Lifecycle
 from components.azure.command.resource_manager import ResourceManager
@@ -38,6 +38,10 @@ def _parser() -> argparse.ArgumentParser:
     store = add("store", parents=[azure], help="copy its URLs and credentials to a key vault")
     store.add_argument("--vault-id", required=True)
     store.add_argument("--ca-data", default="", help="for the kubeconfig: a PEM, in base64")
+    naming = add("vault-names", parents=[tenant], help="print which of its names each key vault is to have")
+    naming.add_argument("--group-id", required=True, help="the resource group's id")
+    naming.add_argument("--location", required=True)
+    naming.add_argument("--names", required=True, type=json.loads, help="lists by purpose, as JSON")
     add("wait-for-api", parents=[waiting], help="wait until the API answers")
     add("wait-for-gitops", parents=[waiting], help="wait until the GitOps operator has brought Argo CD")
     add("workers", parents=[cluster], help="print what the installer's MachineSets have in common")
@@ -52,6 +56,11 @@ def _in_azure(given: argparse.Namespace) -> Any:
     match given.action:
         case "whoami":
             return manager.caller(given.subscription_id)
+        case "vault-names":
+            return {
+                purpose: vaults.name_in_use(manager, given.group_id, given.location, names)
+                for purpose, names in given.names.items()
+            }
         case "create":
             deployment = json.loads(os.environ.get("DEPLOYMENT", ""))
             return Lifecycle(manager, given.cluster_id, given.owner).create(deployment)

@@ -125,3 +125,23 @@ def test_the_last_releases_cluster_is_taken_over_as_it_is(project, release, prun
     assert in_azure() == before
     project.run("destroy", "--yes", "--unprotect")
     assert arm.get(CLUSTER) is None
+
+
+def test_a_vault_keeps_the_last_releases_name_and_another_location_gets_another(project, release):
+    def vault_in(location, **run):
+        configure(project, {"keyVault": {}, "location": location})
+        project.run("up", **run)
+        (vault,) = arm.list(resource_id("theirs", "KeyVault/vaults"))
+        return vault
+
+    configure(project, {"keyVault": {}})
+    arm = started(project)
+    first = vault_in("eastus2", environ=release)
+    arm.put(f"{first['id']}/secrets/one", value="kept")
+    assert project.run("up", "--json").changes() == []
+    project.run("destroy", "--yes")
+
+    assert vault_in("westus2")["name"] != first["name"]
+
+    assert vault_in("eastus2")["name"] == first["name"]
+    assert arm.get(f"/vaults/{first['name']}/secrets/one") == {"value": "kept"}

@@ -37,6 +37,24 @@ variable "vaults" {
   default     = {}
 }
 
+variable "former_vaults" {
+  description = "The names that earlier releases gave them. A vault that has one keeps it."
+  type        = map(string)
+  default     = {}
+}
+
+variable "subscription_id" {
+  description = "Where to look for those."
+  type        = string
+  default     = null
+}
+
+variable "sign_in" {
+  description = "The flags with which stacks-aro signs in as the providers do."
+  type        = list(string)
+  default     = []
+}
+
 variable "vault_public_access" {
   description = "Whether the new vaults answer on the internet. If not, a new VNet gets an endpoint for each."
   type        = bool

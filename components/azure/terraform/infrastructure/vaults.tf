@@ -1,10 +1,24 @@
+data "external" "vault_names" {
+  count = length(var.former_vaults) > 0 ? 1 : 0
+
+  program = concat([
+    "stacks-aro", "vault-names", "--location=${var.location}",
+    "--group-id=/subscriptions/${var.subscription_id}/resourceGroups/${var.resource_group.name}",
+    "--names=${jsonencode({ for purpose, former in var.former_vaults : purpose => [var.vaults[purpose], former] })}",
+  ], var.sign_in)
+}
+
 locals {
-  private_vaults = var.cidr == null || var.vault_public_access ? {} : var.vaults
+  vaults = { for purpose, name in var.vaults : purpose => (
+    contains(keys(var.former_vaults), purpose) ? data.external.vault_names[0].result[purpose] : name
+  ) }
+
+  private_vaults = var.cidr == null || var.vault_public_access ? {} : local.vaults
   has_endpoints  = length(local.private_vaults) > 0
 }
 
 resource "azurerm_key_vault" "this" {
-  for_each = var.vaults
+  for_each = local.vaults
 
   name                          = each.value
   resource_group_name           = local.group

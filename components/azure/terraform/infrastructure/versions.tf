@@ -6,5 +6,9 @@ terraform {
       source  = "hashicorp/azurerm"
       version = "~> 4.74"
     }
+    external = {
+      source  = "hashicorp/external"
+      version = "~> 2.4"
+    }
   }
 }
