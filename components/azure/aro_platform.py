@@ -113,6 +113,13 @@ class AroPlatform(AzureClusterPlatform):
                     yield f"deleting {change.address} deletes the ARO cluster."
                 case "terraform_data.creation[0]", "replace":
                     yield "the creation is tried again: a cluster that failed to be made is deleted first."
+                case "terraform_data.name_servers[0]", "create" | "update":
+                    servers = [e.after for e in change.attributes if e.top_level == "input" and e.after]
+                    if servers and (zone := self.azure.dns_zone):
+                        yield (
+                            f"unless you have, delegate {zone.name} to {', '.join(servers)} now. "
+                            "The bootstrap finds the cluster's API through that zone."
+                        )
 
     def bootstrap(
         self, cluster: Cluster, gitops: GitOpsSettings, spokes: Sequence[Platform]

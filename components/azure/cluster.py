@@ -82,6 +82,7 @@ class AroCluster(pulumi.ComponentResource):
         base = self.infrastructure = AzureInfrastructure(name, azure=settings, opts=opts)
         super().__init__(_TYPE, name, None, opts)
         group, aro_name = names.resource_group(name, settings), names.aro_name(name, aro)
+        name_servers = base.facts["azure"].get("nameServers")
         module = TerraformModule(
             f"{name}.cluster",
             source=MODULES / "cluster",
@@ -92,6 +93,7 @@ class AroCluster(pulumi.ComponentResource):
                 "sign_in": settings.sign_in_flags(),
                 "owner": owner(),
                 "dns_zone": None if base.dns_zone_id is None else {"id": base.dns_zone_id},
+                "new_zone": None if name_servers is None else {"name_servers": name_servers},
                 "tags": settings.tags,
                 **(creation_vars(name, settings, aro, base) if aro.is_new else {}),
             },

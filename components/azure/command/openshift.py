@@ -24,6 +24,9 @@ _UNTRUSTED = (
     "A cluster on a domain of your own starts with a certificate that no public CA has signed: "
     "give its CA as access.caFile."
 )
+_UNDELEGATED = (
+    "If it is in a new dnsZone, delegate that to the name servers that `az network dns zone show` lists."
+)
 
 
 def connect(connection: str) -> WritingApi:
@@ -33,7 +36,8 @@ def connect(connection: str) -> WritingApi:
 
 
 def wait_for_api(api: Api, seconds: float) -> None:
-    _wait(seconds, lambda: None if api.serves("v1", "Namespace") else f"{api.server} serves no namespaces.")
+    silence = f"{api.server} serves no namespaces."
+    _wait(seconds, lambda: None if api.serves("v1", "Namespace") else silence, advice=_UNDELEGATED)
 
 
 def wait_for_gitops(api: Api, seconds: float) -> None:
@@ -94,7 +98,7 @@ def import_into_hub(api: Api, hub: WritingApi, name: str) -> None:
     )
 
 
-def _wait(seconds: float, obstacle: Callable[[], str | None]) -> None:
+def _wait(seconds: float, obstacle: Callable[[], str | None], advice: str = "") -> None:
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -106,5 +110,5 @@ def _wait(seconds: float, obstacle: Callable[[], str | None]) -> None:
         if found is None:
             return
         if time.monotonic() > deadline:
-            raise BridgeError(f"after {seconds:.0f} s, {found}")
+            raise BridgeError(f"after {seconds:.0f} s, {found}\n{advice}".rstrip())
         time.sleep(2)

@@ -86,10 +86,12 @@ def test_a_failed_creation_is_destroyed(project):
     ]
 
 
-def test_a_cluster_that_was_deleted_by_hand_is_named_and_the_rest_destroyed(project):
+def test_name_servers_come_before_the_cluster_and_its_deletion_by_hand_stops_no_destroy(project):
     azure = {"network": SUBNETS, "dnsZone": {"name": "example.com"}, "aro": {}}
     configure(project, azure, gitops={"engine": "none"})
     arm = started(project)
+    arm.next_creation("dev", error="QuotaExceeded")
+    assert "delegate example.com to ns1.sandbox.invalid." in project.run("up", status=1).output
     project.run("up")
     arm.call("DELETE", CLUSTER)
 

@@ -25,3 +25,10 @@ resource "azurerm_dns_a_record" "this" {
 locals {
   domain = local.is_new ? var.create.domain : local.live.domain
 }
+
+# Puts them in the plan, where `stacks` announces them: the handoff comes only once they are delegated to.
+resource "terraform_data" "name_servers" {
+  count = var.new_zone == null ? 0 : 1
+
+  input = var.new_zone.name_servers
+}

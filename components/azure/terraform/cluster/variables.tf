@@ -95,3 +95,9 @@ variable "tags" {
   type        = map(string)
   default     = {}
 }
+
+variable "new_zone" {
+  description = "Where the parent must delegate the zone, if that was made with the cluster."
+  type        = object({ name_servers = list(string) })
+  default     = null
+}
