@@ -86,13 +86,19 @@ def test_a_failed_creation_is_destroyed(project):
     ]
 
 
-def test_name_servers_come_before_the_cluster_and_its_deletion_by_hand_stops_no_destroy(project):
+def test_the_user_is_told_to_delegate_how_to_upgrade_and_of_a_deletion_by_hand(project):
     azure = {"network": SUBNETS, "dnsZone": {"name": "example.com"}, "aro": {}}
     configure(project, azure, gitops={"engine": "none"})
     arm = started(project)
     arm.next_creation("dev", error="QuotaExceeded")
     assert "delegate example.com to ns1.sandbox.invalid." in project.run("up", status=1).output
     project.run("up")
+
+    configure(project, azure | {"aro": {"version": "4.22.0"}}, gitops={"engine": "none"})
+    advice = " ".join(project.run("preview", status=1).output.split())
+    assert "--upgradeable-to" in advice and "oc adm upgrade channel" in advice
+
+    configure(project, azure, gitops={"engine": "none"})
     arm.call("DELETE", CLUSTER)
 
     assert "deleted outside this stack" in project.run("drift", status=1).output

@@ -221,7 +221,11 @@ resource "terraform_data" "is_running" {
           true,
         )
       ])
-      error_message = "The cluster runs ${local.live.version}, and `version` only chooses what is installed. Upgrade it in OpenShift first."
+      error_message = join(" ", compact([
+        "The cluster runs ${local.live.version}, and `version` only chooses what is installed. Upgrade it in OpenShift first.",
+        local.live.oidc_issuer == "" ? "" : "Before each new minor version, run `az aro update --name ${var.name} --resource-group ${var.resource_group} --upgradeable-to VERSION`.",
+        "ARO installs no channel: set one with `oc adm upgrade channel stable-4.MINOR`, then run `oc adm upgrade --to VERSION`.",
+      ]))
     }
   }
 }
