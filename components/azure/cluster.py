@@ -194,6 +194,7 @@ class AroCluster(pulumi.ComponentResource):
                 source=MODULES / "connection",
                 vars={
                     "cluster_id": cloud["clusterId"],
+                    "api_url": api["endpoint"],
                     "sign_in": azure.sign_in_flags(),
                     "vault_id": vault_id,
                     "ca_data": ca_data or "",

@@ -60,6 +60,16 @@ class Cluster:
     def exec_credential(self) -> dict[str, Any]:
         return running.exec_credential(running.certificate_in(self._administrator()))
 
+    def expiry(self) -> str:
+        """Of the administrator's certificate. Empty if the cluster is gone, as in `describe`."""
+        from cryptography import x509  # Here, since `token` runs at every API call.
+
+        found = self.find()
+        if found is None or self.is_beyond_use(found):
+            return ""
+        certificate = running.certificate_in(self._administrator())["clientCertificateData"]
+        return x509.load_pem_x509_certificate(certificate.encode()).not_valid_after_utc.isoformat()
+
     def store(self, vault_id: str, ca_data: str) -> None:
         """Through Resource Manager, which needs no way into the vault's network and no data role."""
         facts = _facts(self._request("GET", self.id))

@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("token", parents=[azure], help="print the administrator's ExecCredential")
     add("describe", parents=[azure], help="print the cluster's addresses, version and issuer")
+    add("expiry", parents=[azure], help="print when the administrator's certificate expires")
     owned = argparse.ArgumentParser(add_help=False, parents=[azure])
     owned.add_argument("--owner", required=True, help="the stack that the cluster's tag must name")
     add("create", parents=[owned], help="deploy the template in $DEPLOYMENT, unless the cluster runs")
@@ -68,6 +69,8 @@ def _in_azure(given: argparse.Namespace) -> Any:
             return Lifecycle(manager, given.cluster_id, given.owner).delete()
         case "store":
             return Cluster(manager, given.cluster_id).store(given.vault_id, given.ca_data)
+        case "expiry":
+            return {"expires": Cluster(manager, given.cluster_id).expiry()}
         case "token":
             return Cluster(manager, given.cluster_id).exec_credential()
     return Cluster(manager, given.cluster_id).describe()

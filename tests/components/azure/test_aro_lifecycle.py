@@ -1,10 +1,16 @@
 """A cluster's bad days, and the last release's cluster under this one, with the real providers."""
 
+import base64
+import json
 import subprocess
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
-from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, VNET, Arm, group_id, resource_id
+from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, VAULT, VNET, Arm, group_id, resource_id
 from tests.support.paths import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
@@ -153,3 +159,26 @@ def test_a_vault_keeps_the_last_releases_name_and_another_location_gets_another(
 
     assert vault_in("eastus2")["name"] == first["name"]
     assert arm.get(f"/vaults/{first['name']}/secrets/one") == {"value": "kept"}
+
+
+def renew_the_administrators_certificate(tls):
+    old = x509.load_pem_x509_certificate((tls / "admin.crt").read_bytes())
+    ends = old.not_valid_after_utc + timedelta(days=90)
+    new = x509.CertificateBuilder(
+        old.issuer, old.subject, old.public_key(), 2, old.not_valid_before_utc, ends, list(old.extensions)
+    ).sign(serialization.load_pem_private_key((tls / "ca.key").read_bytes(), None), hashes.SHA256())
+    (tls / "admin.crt").write_bytes(pem := new.public_bytes(serialization.Encoding.PEM))
+    return base64.b64encode(pem).decode()
+
+
+def test_the_stored_kubeconfig_follows_a_renewed_certificate(project):
+    with_a_service_principal(project, connectionVaultId=VAULT)
+    arm = started(project)
+    arm.put(VAULT)
+    project.run("up")
+    renewed = renew_the_administrators_certificate(Path(arm.environ["SSL_CERT_FILE"]).parent)
+
+    project.run("reconcile")
+
+    stored = json.loads(arm.get("/vaults/theirs/secrets/dev-kubeconfig")["value"])
+    assert stored["users"][0]["user"]["client-certificate-data"] == renewed

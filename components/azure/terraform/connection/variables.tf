@@ -3,6 +3,11 @@ variable "cluster_id" {
   type        = string
 }
 
+variable "api_url" {
+  description = "The cluster's Kubernetes API."
+  type        = string
+}
+
 variable "sign_in" {
   description = "The flags with which stacks-aro signs in as the providers do."
   type        = list(string)
