@@ -10,7 +10,21 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
-from tests.components.azure.harness import ACCOUNT, CLIENT, SUBNETS, VAULT, VNET, Arm, group_id, resource_id
+from bridge.toolchain import with_scripts_on_path
+from tests.components.azure.harness import (
+    ACCOUNT,
+    CLIENT,
+    SUBNETS,
+    TENANT,
+    VAULT,
+    VNET,
+    Arm,
+    Tofu,
+    customers_cluster,
+    group_id,
+    resource_id,
+)
+from tests.support.module import for_plain_tofu
 from tests.support.paths import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
@@ -166,19 +180,27 @@ def renew_the_administrators_certificate(tls):
     ends = old.not_valid_after_utc + timedelta(days=90)
     new = x509.CertificateBuilder(
         old.issuer, old.subject, old.public_key(), 2, old.not_valid_before_utc, ends, list(old.extensions)
-    ).sign(serialization.load_pem_private_key((tls / "ca.key").read_bytes(), None), hashes.SHA256())
+    ).sign(serialization.load_pem_private_key((tls / "admin.key").read_bytes(), None), hashes.SHA256())
     (tls / "admin.crt").write_bytes(pem := new.public_bytes(serialization.Encoding.PEM))
     return base64.b64encode(pem).decode()
 
 
-def test_the_stored_kubeconfig_follows_a_renewed_certificate(project):
-    with_a_service_principal(project, connectionVaultId=VAULT)
-    arm = started(project)
+def test_the_stored_kubeconfig_follows_a_renewed_certificate(project, tmp_path):
+    project.sandbox.up(kubernetes=["dev"], azure=True)
+    arm = Arm(project.sandbox)
+    arm.make_network()
+    arm.grant(VNET)
     arm.put(VAULT)
-    project.run("up")
+    arm.put(CLUSTER, **customers_cluster())
+    tofu = Tofu(tmp_path, "connection", ["external"])
+    tofu.environ = with_scripts_on_path(arm.environ | for_plain_tofu(["external"]))
+    given = {"cluster_id": CLUSTER, "api_url": "", "vault_id": VAULT, "sign_in": [f"--tenant-id={TENANT}"]}
+    (tofu.folder / "terraform.tfvars.json").write_text(json.dumps(given))
+    tofu("apply", "-auto-approve")
+    tofu("plan", "-detailed-exitcode")
     renewed = renew_the_administrators_certificate(Path(arm.environ["SSL_CERT_FILE"]).parent)
 
-    project.run("reconcile")
+    tofu("apply", "-auto-approve")
 
     stored = json.loads(arm.get("/vaults/theirs/secrets/dev-kubeconfig")["value"])
     assert stored["users"][0]["user"]["client-certificate-data"] == renewed
