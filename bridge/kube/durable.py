@@ -10,6 +10,7 @@ from http import HTTPStatus
 from typing import Any
 
 from bridge.changes import Change
+from bridge.kube import olm
 from bridge.kube.api import Api, Manifest, Ref, WritingApi
 from bridge.kube.errors import KubeError
 from bridge.kube.target import ARGO, HelmRelease, Target, Writing
@@ -51,6 +52,12 @@ def losses(
         # Argo CD deletes no CRD together with an app.
         stays = (keeps and _is_durable(entry)) or (after is None and ref.kind == _CRD)
         yield Change(module=module, address=f"{before.address}/{ref}", action="forget" if stays else "delete")
+    for _, version in olm.operators(api, objects_of(application) if after is None else ()):
+        yield Change(module=module, address=f"{before.address}/{Ref.of(version)}", action="delete")
+
+
+def objects_of(application: Manifest) -> list[Ref]:
+    return [ref for _, ref in _objects(application)]
 
 
 def left_behind(application: Manifest) -> list[Ref]:

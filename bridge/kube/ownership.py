@@ -6,7 +6,7 @@ Teardown uses the first, and `publisher` uses the second when a release changes 
 from collections.abc import Sequence
 
 from bridge.errors import Refused
-from bridge.kube import argocd, durable, helm
+from bridge.kube import argocd, durable, helm, olm
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.target import HelmRelease, Looking, Writing
 from bridge.kube.waiting import Deadline
@@ -59,6 +59,7 @@ def _drain_step(clusters: Writing, release: HelmRelease) -> list[str]:
         if held := argocd.held_by_root(clusters.engine, clusters.target, release.application):
             return held
         _require_registration(clusters)
+        olm.tie_to_subscriptions(clusters.cluster, durable.objects_of(live))
         argocd.delete_with_workloads(clusters.engine, live)
     return [argocd.describe(live)]
 

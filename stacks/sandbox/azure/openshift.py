@@ -21,6 +21,7 @@ OPENSHIFT = StandIn(
         "argocds.argoproj.io/v1beta1/ArgoCD/Namespaced",
         "clusterautoscalers.autoscaling.openshift.io/v1/ClusterAutoscaler/Cluster",
         "clusterlogforwarders.observability.openshift.io/v1/ClusterLogForwarder/Namespaced",
+        "clusterserviceversions.operators.coreos.com/v1alpha1/ClusterServiceVersion/Namespaced",
         "configs.imageregistry.operator.openshift.io/v1/Config/Cluster",
         "images.config.openshift.io/v1/Image/Cluster",
         "infrastructures.config.openshift.io/v1/Infrastructure/Cluster",
