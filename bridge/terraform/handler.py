@@ -34,6 +34,7 @@ from bridge.terraform.tofu import TofuError
 from bridge.values import UNKNOWN, Secret, is_known, secret_texts, to_json, transform
 
 NOTHING_TO_ADOPT = "it has no state to adopt."
+NO_OUTPUTS_YET = "it has never been applied to the end, so nothing that needs it has been."
 _NEEDS_KNOWN_VALUES = re.compile(r"cannot be\s+determined\s+until\s+apply|known\s+(only\s+)?after\s+apply")
 _LACKS_A_FILE = re.compile(r"no\s+(such\s+)?file|missing\s+(directory|file)")
 _APPLY_HOOKS, _DESTROY_HOOKS = ("preApply", "postApply"), ("preDestroy", "postDestroy")
@@ -240,22 +241,24 @@ def _preview_adoption(module: Admitted) -> Result:
     if not _has_a_state(module):
         return Result(outputs=unknown)
     _propose_removal(module, forgotten=_is_only_forgotten(module))
-    outputs = unknown if _never_finished(module) else module_outputs(module.spec, module.state.outputs)
-    return Result(outputs=outputs, outline=Outline.of_state(module.state).model_dump_json())
+    outline = Outline.of_state(module.state).model_dump_json()
+    outputs = unknown if _lacks_its_outputs(module) else module_outputs(module.spec, module.state.outputs)
+    return Result(outputs=outputs, outline=outline)
 
 
 def _adopt(module: Writing) -> Result:
     if not _has_a_state(module):
         raise Refused(NOTHING_TO_ADOPT)
     result = replace(_result(module), drifted=True)
-    if _never_finished(module):  # It is recorded, and what waits for its outputs does not start.
-        raise PartialFailure(NOTHING_TO_ADOPT, result.to_outputs())
+    if _lacks_its_outputs(module):  # It is recorded, and the program does not go on with nulls.
+        raise PartialFailure(NO_OUTPUTS_YET, result.to_outputs())
     return result
 
 
-def _never_finished(module: Admitted) -> bool:
-    """Its first apply failed, so it has no outputs, and nothing that needs them was ever applied."""
-    return bool(module.unfinished and not module.spec.root and "values" not in module.state.outputs)
+def _lacks_its_outputs(module: Admitted) -> bool:
+    """As after a first apply that failed."""
+    spec = module.spec
+    return not spec.root and bool(spec.interface["outputs"]) and "values" not in module.state.outputs
 
 
 def _has_a_state(module: Admitted) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridge.errors import BridgeError, Refused
 from bridge.plugin.provider import ONLY_ADOPTING
-from bridge.terraform.handler import NOTHING_TO_ADOPT
+from bridge.terraform.handler import NO_OUTPUTS_YET, NOTHING_TO_ADOPT
 from stacks.config import ClusterConfig
 from stacks.config.graph import ancestors
 from stacks.engine.checkpoint import Checkpoint
@@ -176,7 +176,7 @@ def _doubts(search: Operation) -> str:
     return "\n".join(
         f"Pulumi has no record of {module or 'it'}, and what it may have made cannot be destroyed: {text}"
         for module, text in search.errors.items()
-        if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT)
+        if text not in (ONLY_ADOPTING, NOTHING_TO_ADOPT, NO_OUTPUTS_YET)
     )
 
 
