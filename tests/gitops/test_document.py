@@ -15,6 +15,7 @@ from gitops.render import flux, render
 from gitops.schema import values_schema
 from gitops.spec import Generator, Release, Spoke
 from gitops.unknown import UNKNOWN
+from tests.components.azure.harness import ACCOUNT
 from tests.support.deployment import AWS, ROLE, plan
 
 
@@ -188,7 +189,7 @@ def test_new_values_make_a_new_generation_of_a_helm_release():
     assert specs[0] == specs[1] != specs[2]
 
 
-ARO = {"azure": {"consoleUrl": "https://console.invalid/"}}
+ARO = {"azure": {**ACCOUNT, "consoleUrl": "https://console.invalid/"}}
 
 
 @pytest.mark.parametrize(
