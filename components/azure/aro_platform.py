@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from components.parts import Cluster
 
 _ARO = ("azure", "aro")
+_THE_CLUSTER = ("terraform_data.cluster[0]", "azurerm_resource_group_template_deployment.cluster[0]")
+"""A teardown runs the module as it was last applied, which may have been by an earlier release."""
 _ALWAYS_HANDED_OVER = (
     *("tenantId", "subscriptionId", "resourceGroup", "location", "clusterName", "clusterId", "consoleUrl"),
     *("vnetId", "controlPlaneSubnetId", "workerSubnetId"),
@@ -107,7 +109,14 @@ class AroPlatform(AzureClusterPlatform):
         return DeclaredCluster(cluster, list(addons))
 
     def plan_warnings(self, changes: Iterable[Change]) -> Iterator[str]:
-        for change in (each for each in changes if each.module == "cluster"):
+        ours = [each for each in changes if each.module == "cluster"]
+        deleted = {each.address for each in ours if each.action == "delete"}
+        if self.aro.is_new and "terraform_data.made_with" in deleted and deleted.isdisjoint(_THE_CLUSTER):
+            yield (
+                "this plan leaves the ARO cluster running, as Azure has pruned the deployment that stood for "
+                "it. Run `up` first, or delete the cluster with `az aro delete`."
+            )
+        for change in ours:
             match change.address, change.action:
                 case "terraform_data.cluster[0]", "delete":
                     yield f"deleting {change.address} deletes the ARO cluster."

@@ -93,7 +93,7 @@ def test_a_failed_creation_is_retried_and_destroy_needs_no_deployment(project):
 
 
 def test_a_failed_creation_is_destroyed(project):
-    with_a_service_principal(project)
+    configure(project, {"network": SUBNETS, "aro": {}}, addons={"externalSecrets": True})
     arm = started(project)
     arm.put(SUBNETS["workerSubnetId"], networkSecurityGroup={"id": "unlisted"})
     assert "preconfiguredNSG" in project.run("up", status=1).output
@@ -101,9 +101,7 @@ def test_a_failed_creation_is_destroyed(project):
 
     assert "deletes the ARO cluster" in project.run("destroy", "--yes").output
 
-    assert arm.list(f"{group_id('theirs')}/resources") == [
-        {key: value for key, value in arm.get(VNET).items() if key != "properties"}
-    ]
+    assert [each["id"] for each in arm.list(f"{group_id('theirs')}/resources")] == [VNET]
 
 
 def test_the_user_is_told_to_delegate_how_to_upgrade_and_of_a_deletion_by_hand(project):
@@ -204,3 +202,12 @@ def test_the_stored_kubeconfig_follows_a_renewed_certificate(project, tmp_path):
 
     stored = json.loads(arm.get("/vaults/theirs/secrets/dev-kubeconfig")["value"])
     assert stored["users"][0]["user"]["client-certificate-data"] == renewed
+
+
+def test_a_teardown_says_when_the_last_releases_module_would_leave_the_cluster(project, release):
+    with_a_service_principal(project)
+    arm = started(project)
+    project.run("up", environ=release)
+    arm.prune_deployments("theirs")
+
+    assert "leaves the ARO cluster running" in project.run("destroy", status=2).output
