@@ -191,10 +191,10 @@ def test_derived_names_fit_azures_rules_and_differ(ids):
 
 
 def test_derived_names_never_change():
-    settings = AzureSettings.model_validate({**ACCOUNT, "aro": {}})
+    settings = AzureSettings.model_validate({**ACCOUNT, "location": "eastus2", "aro": {}})
     assert names.new_vaults("prod", settings) == {
-        "workloads": "prod-c32af8",
-        "connection": "prod-admin-ebd0b5",
+        "workloads": "prod-13140f",
+        "connection": "prod-admin-84cee3",
     }
     assert names.former_vaults("prod", settings) == {
         "workloads": "prod-ff3a1f",
