@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
@@ -11,7 +10,7 @@ from components.gitops import AppSettings, GitOpsSettings
 from gitops import CHART_OF_CHARTS, HandoffError, json_schema, path_problem
 from gitops.flat import AddonNames
 from gitops.limits import own_name
-from gitops.render import flux, render
+from gitops.render import render
 from gitops.schema import values_schema
 from gitops.spec import Generator, Release, Spoke
 from gitops.unknown import UNKNOWN
