@@ -25,6 +25,10 @@ test-long: .venv/.dev ## The rest, which CONTRIBUTING.md lists
 quick: .venv/.dev ## The tests that start no engine
 	$(BIN)/python -m pytest -m "not slow and not charts" --numprocesses 2 --dist loadfile
 
+.PHONY: test-pods
+test-pods: .venv/.dev ## The operator's image and chart on a real node; needs root, and is not part of CI
+	$(BIN)/python -m tests.pods $(ARGS)
+
 soak: .venv/.dev ## The model of a bad day, for 5,000 steps; not part of CI
 	$(BIN)/python -m tests.model.soak $(ARGS)
 

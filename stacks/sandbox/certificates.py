@@ -14,8 +14,8 @@ from stacks.sandbox.home import LOOPBACK, Home
 AUTHORITY = "stacks sandbox CA"
 
 
-def create(home: Home) -> None:
-    """The CA's key is never written down, so trusting the CA trusts these loopback names alone."""
+def create(home: Home, *other_names: x509.GeneralName) -> None:
+    """The CA's key is never written down, so trusting the CA trusts the names in this certificate alone."""
     ca_key, server_key, admin_key, signing_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(4))
     signs_certificates = x509.KeyUsage(
         key_cert_sign=True,
@@ -33,7 +33,7 @@ def create(home: Home) -> None:
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(signs_certificates, critical=True)
     )
-    names = [x509.IPAddress(ip_address(LOOPBACK)), x509.DNSName("localhost")]
+    names = [x509.IPAddress(ip_address(LOOPBACK)), x509.DNSName("localhost"), *other_names]
     server = (
         _certificate("CN=stacks sandbox", server_key, ca_key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)
