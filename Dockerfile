@@ -4,7 +4,7 @@ WORKDIR /src
 COPY . .
 RUN python -m venv /opt/stacks/venv \
     && /opt/stacks/venv/bin/pip install --no-cache-dir --constraint requirements-dev.lock ".[operator]" \
-    && STACKS_CACHE_DIR=/tmp/cache /opt/stacks/venv/bin/python -P -m stacks.operator.image /opt/stacks/bin
+    && /opt/stacks/venv/bin/python -P -m stacks.operator.image
 
 FROM python:3.12-slim-bookworm
 RUN apt-get update \

@@ -13,6 +13,7 @@ from stacks.fleet.destroy import destroy
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
 from stacks.fleet.up import reconcile
+from stacks.operator import image
 from stacks.operator.job import outputs, state
 from stacks.operator.protocol import Order, Report
 from stacks.operator.resource import Action, ChangeSummary, PendingPlan
@@ -24,6 +25,7 @@ SECONDS_TO_SAVE = 90
 
 def run(session: Session, cluster: ClusterConfig, order: Order, action: Action) -> FleetResult:
     threading.Thread(target=_interrupt_in_time, args=(session, order.grace_seconds), daemon=True).start()
+    image.link_into_cache()
     state.refuse_moved(session, cluster, order.deployed_at)
     if order.deployed_at:
         session.vouched_for.add(cluster.id)
