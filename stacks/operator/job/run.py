@@ -38,6 +38,9 @@ def run(session: Session, cluster: ClusterConfig, order: Order, action: Action) 
         return destroy(session, [cluster.name], (), Consent(yes=True))
     result = reconcile(session, [cluster], Consent())
     outcome, wanted = result.clusters[cluster.name], order.spec.write_outputs_to_secret
+    if outcome.status == "failed":
+        message = state.with_volume_advice(outcome.message, order.durable_mounts)
+        return replace(result, clusters={cluster.name: replace(outcome, message=message)})
     if wanted and outcome.status in ("changed", "unchanged", "drifted"):
         try:
             outputs.write_outputs(session, cluster, order, wanted)

@@ -1,5 +1,6 @@
 """A Job's checks on state: refuse one that would die with the pod or has moved, and release dead locks."""
 
+import os
 import socket
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,6 +20,18 @@ def refuse_fleeting(config: Config, cluster: ClusterConfig, durable_mounts: Sequ
     for what, path in _local_states(config, cluster):
         if path is None or not any(path.resolve().is_relative_to(each) for each in durable_mounts):
             raise Refused(f"{what} {FLEETING}")
+
+
+def with_volume_advice(message: str, durable_mounts: Sequence[str]) -> str:
+    """A new volume is root's. No default `fsGroup` would suit, since OpenShift admits only its own."""
+    for mount in durable_mounts:
+        is_denied = not os.access(mount, os.W_OK) and not os.statvfs(mount).f_flag & os.ST_RDONLY
+        if is_denied and f"{mount.rstrip('/')}/" in message:
+            return (
+                f"{message.rstrip('.')}. User {os.getuid()} cannot write to the volume at {mount}. "
+                "Set securityContext.fsGroup in the patch that mounts it."
+            )
+    return message
 
 
 def location(config: Config, cluster: ClusterConfig) -> str:
