@@ -1,7 +1,7 @@
 """The box keeps its promises. The tests that need one to end make another inside it."""
 
+import json
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.pods import box
+from tests.pods.node import BRIDGE
 from tests.support.sandbox import wait_for
 
 pytestmark = pytest.mark.slow
@@ -63,12 +64,9 @@ def test_a_killed_run_leaves_only_folders_and_the_next_removes_them(tmp_path):
     assert litter(tmp_path) == []
 
 
-def test_no_link_leads_out():
-    assert [
-        name
-        for _, name in socket.if_nameindex()
-        if psutil.net_if_stats()[name].isup and not name.startswith(("cni", "veth"))
-    ] == ["lo"]
+def test_no_route_leads_out():
+    routes = json.loads(subprocess.check_output(["ip", "-4", "-json", "route", "show", "table", "all"]))
+    assert {each["dev"] for each in routes} - {BRIDGE} == {"lo"}
 
 
 def test_no_setting_of_the_machine_can_be_written():

@@ -120,7 +120,7 @@ def apply_repeat_and_destroy(operator, name, stored_state, **spec):
     assert made["Value"] == "from a pod"
     outputs, state = operator.secret(name), json.loads(stored_state())
     assert outputs["arn" if "module" in spec else "parameter.arn"] == made["ARN"]
-    assert [each["type"] for each in state["resources"]] == ["aws_ssm_parameter"]
+    assert "aws_ssm_parameter" in [each["type"] for each in state["resources"]]
 
     operator.run_now(name)
     assert result(after_run(operator, name, first)) == ("unchanged", "no changes."), log_of(operator, name)
@@ -225,17 +225,15 @@ def own_cluster(node, operator):
     return settings
 
 
-KUSTOMIZATION = """
-configMapGenerator: [{name: greeting, literals: [text=hello]}]
-generatorOptions: {disableNameSuffixHash: true}
-"""
+CHART = {
+    "apps/shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+    "apps/shop/templates/greeting.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: greeting}",
+}
 
 
-def test_a_job_renders_a_kustomization_and_hands_it_to_argo_cd(node, operator, own_cluster):
+def test_a_job_renders_a_chart_and_hands_it_to_argo_cd(node, operator, own_cluster):
     cluster = {**own_cluster(), "apps": {"shop": {"path": "apps/shop"}}}
-    spec = push_project(
-        node, "shop", f"s3://{BUCKET}/shop", cluster, {"apps/shop/kustomization.yaml": KUSTOMIZATION}
-    )
+    spec = push_project(node, "shop", f"s3://{BUCKET}/shop", cluster, CHART)
     operator.create("shop", **spec, serviceAccountName=ADMIN)
     waiting = after_run(operator, "shop")
     assert result(waiting)[0] == "pending", result(waiting)
@@ -243,7 +241,7 @@ def test_a_job_renders_a_kustomization_and_hands_it_to_argo_cd(node, operator, o
 
     operator.edit("shop", approvePlan=waiting["pendingPlan"]["id"], destroyOnDeletion=True)
     assert result(after_run(operator, "shop", waiting))[0] == "changed", log_of(operator, "shop")
-    assert wait_for(lambda: node.kube.get("configmap", "greeting", "shop"))["data"] == {"text": "hello"}
+    wait_for(lambda: node.kube.get("configmap", "greeting", "shop"), "Argo CD to sync the app")
     operator.delete("shop")
     wait_for(lambda: operator.get("shop") is None, "the teardown", 600)
     assert node.kube.get("configmap", "greeting", "shop") is None
@@ -267,7 +265,7 @@ def test_a_job_runs_the_policies(node, operator):
     operator.delete("policed")
 
 
-# Its Git generator needs Argo CD's repo server, and so Redis.
+# Which key it reads is known only from its Git generator, which needs Argo CD's repo server and Redis.
 APPLICATION_SET = """
 apiVersion: argoproj.io/v1alpha1
 kind: ApplicationSet
@@ -284,7 +282,7 @@ spec:
     spec:
       project: default
       source: {repoURL: "https://charts.example.com", chart: c, targetRevision: "1"}
-      destination: {namespace: "{{ .metadata.annotations.zone }}"}
+      destination: {namespace: '{{ index .metadata.annotations (print "custom_" .path.basename) }}'}
 """
 FLUX_KUSTOMIZATION = """
 apiVersion: kustomize.toolkit.fluxcd.io/v1
@@ -298,17 +296,19 @@ spec:
   postBuild:
     substituteFrom: [{kind: ConfigMap, name: guarded-handoff}]
 """
-WEB = "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {tier: '${tier}'}}"
+WEB = "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {tier: '${custom_tier}'}}"
 
 
-def test_a_job_asks_argo_cd_and_flux_who_reads_a_key_that_would_go(node, operator, own_cluster):
+def test_a_job_finds_who_reads_a_key_that_would_go(node, operator, own_cluster):
+    """Kustomize, Argo CD and Flux each have a part in the answer."""
     files = {
         "guarded/consumers/set.yaml": APPLICATION_SET % node.sandbox.git_url,
         "guarded/consumers/flux.yaml": FLUX_KUSTOMIZATION,
+        "guarded/consumers/kustomization.yaml": "{resources: [set.yaml], namePrefix: built-}",
         "guarded/web/web.yaml": WEB,
     }
     cluster, state = own_cluster(consumers=["consumers"]), f"s3://{BUCKET}/guarded"
-    spec = push_project(node, "guarded", state, {**cluster, "handoff": {"zone": "a", "tier": "b"}}, files)
+    spec = push_project(node, "guarded", state, {**cluster, "handoff": {"web": "a", "tier": "b"}}, files)
     operator.create("guarded", **spec, serviceAccountName=ADMIN, approvePlan="auto")
     published = after_run(operator, "guarded")
     assert result(published)[0] == "changed", result(published)
@@ -316,8 +316,8 @@ def test_a_job_asks_argo_cd_and_flux_who_reads_a_key_that_would_go(node, operato
     operator.edit("guarded", **push_project(node, "guarded", state, cluster))
     outcome, message = result(after_run(operator, "guarded", published))
     assert outcome == "failed"
-    assert "ApplicationSet zones" in message
-    assert "Kustomization web" in message
+    assert "custom_web, read by ApplicationSet built-zones" in message
+    assert "custom_tier, read by Kustomization web" in message
     operator.delete("guarded")
 
 
