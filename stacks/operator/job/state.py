@@ -23,7 +23,7 @@ def refuse_fleeting(config: Config, cluster: ClusterConfig, durable_mounts: Sequ
 
 
 def with_volume_advice(message: str, durable_mounts: Sequence[str]) -> str:
-    """A new volume is root's. No default `fsGroup` would suit, since OpenShift admits only its own."""
+    """A new volume is root's. No default `fsGroup` would suit, since some platforms admit only theirs."""
     for mount in durable_mounts:
         is_denied = not os.access(mount, os.W_OK) and not os.statvfs(mount).f_flag & os.ST_RDONLY
         if is_denied and f"{mount.rstrip('/')}/" in message:
