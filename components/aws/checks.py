@@ -61,6 +61,7 @@ def eks_problems(cluster_id: str, aws: AwsSettings, eks: EksSettings) -> Iterato
         yield Problem((*here, "nodeSecurityGroupIds"), "this is for a cluster that is `existing`.")
     if eks.kms_key_arn is not None and not eks.encrypt_secrets:
         yield Problem((*here, "kmsKeyArn"), "the key is not used while `encryptSecrets` is false.")
+    yield from _role_problems(aws, eks)
     yield from _compute_problems(eks)
     yield from _access_problems(aws, eks)
 
@@ -101,6 +102,17 @@ def mixed_alternatives(path: Path, settings: Any) -> Iterator[Problem]:
     chosen = [min(group & given) for group in settings.alternatives if group & given]
     if len(chosen) > 1:
         yield Problem(path, f"`{chosen[0]}` and `{chosen[1]}` exclude each other.")
+
+
+def _role_problems(aws: AwsSettings, eks: EksSettings) -> Iterator[Problem]:
+    """IAM passes a service no role of another account."""
+    account = aws.account_id or (aws.assume_role and aws.assume_role.arn.split(":")[4])
+    roles: dict[Path, object] = {
+        ("nodeGroups", key): it.role_arn for key, it in eks.all_node_groups().items()
+    }
+    for path, arn in {(): eks.role_arn, **roles}.items():
+        if isinstance(arn, str) and not re.match(rf"arn:[^:]+:iam::{account or '[0-9]+'}:role/", arn):
+            yield Problem(("aws", "eks", *path, "roleArn"), "this is not a role of the cluster's account.")
 
 
 def _compute_problems(eks: EksSettings) -> Iterator[Problem]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from components.gitops.handoff import Bootstrap
     from components.parts import Cluster
 
+_NO_PULL_SECRET = "pullSecret is required: without it there is no GitOps operator to install."
 _ARO = ("azure", "aro")
 _THE_CLUSTER = ("terraform_data.cluster[0]", "azurerm_resource_group_template_deployment.cluster[0]")
 """A teardown runs the module as it was last applied, which may have been by an earlier release."""
@@ -96,6 +97,9 @@ class AroPlatform(AzureClusterPlatform):
         from components.azure import AcmRegistration, AroAddons, AroCluster
 
         name = self.entry.id
+        # Only a warning, since `init` writes a sandbox cluster without one.
+        if self.entry.sandbox and self.entry.gitops.engine != "none" and self._lacks_a_pull_secret:
+            context.warn(f"outside the sandbox, {_NO_PULL_SECRET}")
         # The service's kubeconfig has no CA, so the stand-in's has none either.
         ca_data = context.sandbox_ca_data or self.entry.ca_data(context.project_dir)
         cluster = AroCluster(name, azure=self.azure, proxy_url=self.entry.proxy_url, ca_data=ca_data)
@@ -156,9 +160,13 @@ class AroPlatform(AzureClusterPlatform):
         yield from engine_problems(gitops)
         if has_projects(entry.addons):
             yield from self._project_problems()
-        from_red_hat = gitops.install and aro.gitops_operator.source == "redhat-operators"
-        if from_red_hat and aro.is_new and aro.pull_secret is None and not entry.sandbox:
-            yield Problem(_ARO, "pullSecret is required: without it there is no GitOps operator to install.")
+        if self._lacks_a_pull_secret and not entry.sandbox:
+            yield Problem(_ARO, _NO_PULL_SECRET)
+
+    @property
+    def _lacks_a_pull_secret(self) -> bool:
+        from_red_hat = self.entry.gitops.install and self.aro.gitops_operator.source == "redhat-operators"
+        return from_red_hat and self.aro.is_new and self.aro.pull_secret is None
 
     def _project_problems(self) -> Iterator[Problem]:
         if (self.entry.addons["openshiftGitops"].namespace or GITOPS_NAMESPACE) != self.engine_namespace:

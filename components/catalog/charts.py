@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from bridge.values import dotted, leaves
 from components.catalog.checks import addon_problems, refuse
 from components.catalog.definition import AddonDefinition, Case, Generated
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
@@ -116,12 +115,12 @@ def _at(path: str, leaf: Any) -> Any:
 
 
 def _generated(addon: EnabledAddon, cases: Iterable[Case]) -> list[Generated]:
-    given = {dotted(keys) for keys, _ in leaves(addon.settings.values)}
+    given = {*addon.given_values, *addon.settings.options}
     ignored = [
         *addon.definition.ignore_differences,
         *(each for it in cases for each in it.ignore_differences),
     ]
-    return [each for each in ignored if each.unless not in given]
+    return [each for each in ignored if not each.is_among(given)]
 
 
 def _companions(addon: EnabledAddon, scope: Scope, sources: ChartSources) -> list[Chart]:

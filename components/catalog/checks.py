@@ -134,7 +134,9 @@ def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
     for cloud, reason in addon.definition.unfit_for.items():
         if is_among(addon.cloud, [cloud]) and settings.app and not (settings.values or settings.options):
             start = f"with its defaults, {addon.name} cannot work on {_CLUSTER_KINDS[cloud]}"
-            yield Problem(here, f"{start}: {reason} To install it all the same, give it `values`.")
+            yield Problem(
+                here, f"{start}: {reason.rstrip('.')}. To install it all the same, give it `values`."
+            )
     if settings.service_account and not addon.definition.service_accounts:
         yield Problem((*here, "serviceAccount"), f"{addon.name} has no one service account. Use `values`.")
     if addon.cloud != "aws":

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
@@ -51,11 +51,14 @@ class ServiceAccount(Settings):
 class Generated(IgnoredDifference):
     """What a chart generates anew at each render, or what may only be set when its object is made."""
 
-    unless: str | None = None
-    """The dotted path of a Helm value with which the user gives it instead."""
+    unless: str | list[str] = []
+    """Options, or dotted paths of Helm values, with which the user gives it instead."""
+
+    def is_among(self, given: Collection[str]) -> bool:
+        return any(each in given for each in ([self.unless] if isinstance(self.unless, str) else self.unless))
 
 
-CIRCUMSTANCES = ("aws", "aro", "aks", "fargate", "catalogPolicy")
+CIRCUMSTANCES = ("aws", "azure", "aro", "aks", "fargate", "catalogPolicy")
 """The kind of cluster; that the addon's pods run on Fargate; that its role has the catalog's rights alone."""
 
 
@@ -66,11 +69,17 @@ class Case(Settings):
     """Circumstances, and other addons that are enabled."""
     since: Annotated[str, matching(r"\d+\.\d+\.\d+", "a version, such as 1.2.0")] | None = None
     """The first version of the chart that can take these values."""
+    assumes: dict[str, Any] = {}
+    """The chart's defaults that it relies on, by dotted path. It does not hold if the user changes one."""
     values: dict[str, Any] = {}
     ignore_differences: list[Generated] = []
 
-    def holds(self, true: Collection[str], version: str) -> bool:
-        return all(each in true for each in self.when) and _numbers(version) >= _numbers(self.since or "")
+    def holds(self, true: Collection[str], version: str, given: Mapping[str, Any]) -> bool:
+        return (
+            all(each in true for each in self.when)
+            and _numbers(version) >= _numbers(self.since or "")
+            and all(given.get(path, default) == default for path, default in self.assumes.items())
+        )
 
 
 def _numbers(version: str) -> list[int]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from bridge.settings import is_pending
+from bridge.values import dotted, leaves
 from components.catalog.definition import AddonDefinition, Case, CloudName, Option, ServiceAccount, is_among
 from components.catalog.registry import builtin
 from components.catalog.settings import AddonSettings
@@ -42,8 +43,14 @@ class EnabledAddon:
         return is_pending(value) or bool(self.options[option].default if value is None else value)
 
     def cases(self, circumstances: Collection[str], version: str) -> list[Case]:
-        true = {self.cloud or "", *circumstances, *self.neighbours}
-        return [each for each in self.definition.cases if each.holds(true, version)]
+        clouds = [each for each in get_args(CloudName) if is_among(self.cloud, [each])]
+        true = {*clouds, *circumstances, *self.neighbours}
+        return [each for each in self.definition.cases if each.holds(true, version, self.given_values)]
+
+    @property
+    def given_values(self) -> dict[str, Any]:
+        """The user's Helm values, by dotted path."""
+        return {dotted(keys): value for keys, value in leaves(self.settings.values)}
 
     def scope(self, cluster_facts: Scope) -> dict[str, dict[str, Any]]:
         """What placeholders can name before the addon's cloud resources exist."""

@@ -14,8 +14,7 @@ from bridge.settings import Deferred, is_pending
 Scope = Mapping[str, Mapping[str, Any]]
 """What placeholders can name: a section, then a key."""
 
-PLACEHOLDER = re.compile(r"<<\s*(cluster|aws|azure|addon|options)\.(\w+)\s*>>")
-_AS_TEXT = re.compile(r"(<<[^<>|]+)\|\s*text\s*>>")
+PLACEHOLDER = re.compile(r"<<\s*(cluster|aws|azure|addon|options)\.(\w+)\s*(?:\|\s*(\w+)\s*)?>>")
 
 
 class PlaceholderError(BridgeError):
@@ -64,18 +63,22 @@ def once_known(combine: Callable[[list[Any]], Any], values: list[Any]) -> Any:
 
 
 def _fill_text(text: str, scope: Scope) -> Any:
-    if as_text := _AS_TEXT.fullmatch(text):
-        return once_known(lambda known: _as_text(*known), [_fill_text(f"{as_text[1]}>>", scope)])
     if lone := PLACEHOLDER.fullmatch(text):
-        return _look_up(lone[1], lone[2], scope)
-    pieces = PLACEHOLDER.split(text)
-    parts: list[Any] = [pieces[0]]
-    for section, key, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        value = _look_up(section, key, scope)
+        return _value_of(*lone.groups(), scope=scope)
+    parts: list[Any] = PLACEHOLDER.split(text)[:1]
+    for found, after in zip(PLACEHOLDER.finditer(text), PLACEHOLDER.split(text)[4::4], strict=True):
+        value = _value_of(*found.groups(), scope=scope)
         if value is None:
             return None
         parts += [value, after]
     return once_known(lambda known: "".join(map(str, known)), parts)
+
+
+def _value_of(section: str, key: str, conversion: str | None, *, scope: Scope) -> Any:
+    value = _look_up(section, key, scope)
+    if conversion not in (None, "text"):
+        raise PlaceholderError(f"<<{section}.{key} | {conversion}>>: only `text` may follow the bar.")
+    return once_known(lambda known: _as_text(*known), [value]) if conversion else value
 
 
 def _as_text(value: Any) -> str | None:

@@ -77,7 +77,10 @@ def env(name: str | None, file: Path | None, as_json: bool) -> None:
     sandbox = Sandbox(config.dir)
     if sandbox.running:
         environment.install_clients(kubectl=bool(sandbox.clusters))
-    variables = fleet.variables(sandbox, clusters, _api_server(sandbox, clusters[0], file) if name else None)
+    server = _api_server(sandbox, clusters[0], file) if name and clusters[0].has_api else None
+    variables = fleet.variables(sandbox, clusters, server)
+    if server and server not in sandbox.clusters:
+        _say(f"warning: {name} is not running, so kubectl has no cluster. Run `stacks sandbox up {name}`.")
     if as_json:
         click.echo(json.dumps(variables, indent=2))
         return

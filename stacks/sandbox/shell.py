@@ -27,9 +27,11 @@ def variables(home: Home, of_a_run: dict[str, str], cluster: str | None) -> dict
         "HTTPS_PROXY": of_a_run["HTTP_PROXY"],
         "NO_PROXY": ",".join([of_a_run["NO_PROXY"], *_SOURCES]),
     }
-    if cluster in home.clusters:
-        chosen["KUBECONFIG"] = str(file := home.cluster(cluster) / "kubeconfig-for-a-shell")
-        write_kubeconfig(home, list(dict.fromkeys([cluster, *home.clusters])), file)
+    if cluster is not None:
+        # One that has no API server gets no context, or kubectl would work on another cluster.
+        contexts = dict.fromkeys([cluster, *home.clusters] if cluster in home.clusters else [])
+        chosen["KUBECONFIG"] = str(file := home.root / f"kubeconfig.{cluster}")
+        write_kubeconfig(home, list(contexts), file)
     return of_a_run | chosen
 
 

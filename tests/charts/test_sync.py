@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from components.catalog.templates import overlay
 from gitops import CHART_OF_CHARTS, CHARTS
 from stacks.sandbox import Sandbox
-from tests.charts.harness import charts_on
 from tests.components.aws.harness import assembled, every_addon, planned
 from tests.support.programs import helm_template
 from tests.support.sandbox import Kube, wait_for
@@ -50,9 +50,10 @@ def test_an_addon_syncs_and_stays_so_when_it_is_rendered_again(cluster, name):
 
 
 def test_an_ingress_that_runs_keeps_its_load_balancer_and_a_new_one_gets_the_controllers(cluster):
-    (chart,) = charts_on("eks")["ingressNginx"]
+    (chart,) = ADDONS["ingressNginx"]
     new = replace(chart, release="newer", namespace="newer")
-    running = replace(chart, release="older", namespace="older")
+    marked = overlay(chart.values, {"controller": {"service": {"annotations": {"synced": "again"}}}})
+    running = replace(chart, release="older", namespace="older", values=marked)
     synced(cluster, replace(running, values={}, ignore_differences=[]))
     before = cluster.get("service", "older-ingress-nginx-controller", "older")
     for each in (running, new):
@@ -60,7 +61,7 @@ def test_an_ingress_that_runs_keeps_its_load_balancer_and_a_new_one_gets_the_con
         let_go(cluster)
 
     kept, made = (cluster.get("service", f"{e}-ingress-nginx-controller", e) for e in ("older", "newer"))
-    assert kept["metadata"]["annotations"] != before["metadata"].get("annotations")
+    assert kept["metadata"]["annotations"]["synced"] == "again"
     assert (kept["metadata"]["uid"], kept["spec"]) == (before["metadata"]["uid"], before["spec"])
     assert made["spec"]["loadBalancerClass"] == "service.k8s.aws/nlb"
 

@@ -15,15 +15,19 @@ unfitFor:
 cases:
   # Without a class, a Service that is made before the controller's webhook gets a public Classic balancer.
   - when: [awsLoadBalancerController]
+    assumes: &a-balancer {controller.service.type: LoadBalancer}
     values:
       controller:
         service:
           loadBalancerClass: service.k8s.aws/nlb
           annotations: {service.beta.kubernetes.io/aws-load-balancer-scheme: <<options.scheme>>}
-    # A Service that runs keeps its balancer.
+    # A Service that runs keeps its balancer. Under `scheme`, one that has a Classic balancer fails to sync instead.
     ignoreDifferences:
-      - {kind: Service, jsonPointers: [/spec/loadBalancerClass], unless: controller.service.loadBalancerClass}
+      - kind: Service
+        jsonPointers: [/spec/loadBalancerClass]
+        unless: [scheme, controller.service.loadBalancerClass]
   - when: [awsLoadBalancerController, fargate]
+    assumes: *a-balancer
     values:
       controller:
         service:

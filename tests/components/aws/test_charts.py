@@ -139,3 +139,14 @@ def test_ingress_asks_for_the_controllers_balancer_and_is_public_only_on_request
     assert (alone.values, alone.ignore_differences) == ({}, [])
     assert default == {"loadBalancerClass": "service.k8s.aws/nlb", "annotations": {}}
     assert public["annotations"] == {SCHEME: "internet-facing"}
+
+
+def test_an_ingress_gets_no_class_without_a_balancer_and_its_class_is_enforced_under_a_scheme():
+    node_port = {"controller": {"service": {"type": "NodePort"}}}
+    default, internal, behind_an_alb = (
+        chart_of("ingressNginx", each, awsLoadBalancerController=True)
+        for each in (True, {"scheme": "internal"}, {"values": node_port})
+    )
+    assert default.ignore_differences == [{"kind": "Service", "jsonPointers": ["/spec/loadBalancerClass"]}]
+    assert internal.ignore_differences == []
+    assert (behind_an_alb.values, behind_an_alb.ignore_differences) == (node_port, [])

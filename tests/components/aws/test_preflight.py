@@ -21,6 +21,12 @@ SHARED = {
 CHART = {"repo": "https://charts.invalid", "chart": "agent", "version": "1.0.0", "namespace": "agents"}
 ARM = {"instanceTypes": ["m7g.large", "c6gn.large", "im4gn.large"], "amiType": "AL2023_ARM_64_STANDARD"}
 FARGATE = {"fargateProfiles": {"all": {"selectors": [{"namespace": "kube-system"}, {"namespace": "argo*"}]}}}
+GPUS = {"nodeGroups": {"gpu": {"taints": [{"key": "gpu"}]}}}
+COREDNS = {"namespace": "kube-system", "labels": {"k8s-app": "kube-dns"}}
+
+
+def selecting(*selectors):
+    return {"fargateProfiles": {"some": {"selectors": list(selectors)}}}
 
 
 def cluster(addons=None, catalog=None, **aws):
@@ -141,7 +147,7 @@ def mistakes(tmp_path):
         ),
         (
             cluster(eks={"fargateProfiles": {"a": {"selectors": [{"namespace": "argocd"}]}}}),
-            "no Fargate profile for the namespace kube-system.",
+            "no Fargate profile selects it in the namespace kube-system.",
         ),
         (
             cluster(eks={"version": "1.34", "nodeGroups": {"a": {"releaseVersion": "1.33.5-20251108"}}}),
@@ -152,7 +158,19 @@ def mistakes(tmp_path):
             "it creates the",
         ),
         (cluster({"awsEbsCsiDriver": True}, eks=FARGATE), "needs nodes, and this cluster has Fargate alone."),
-        (cluster({"certManager": True}, eks=FARGATE), "no Fargate profile for the namespace cert-manager."),
+        (cluster({"certManager": True}, eks=FARGATE), "certManager would have nowhere to run"),
+        (cluster({"certManager": True}, eks=FARGATE | GPUS), "certManager would have nowhere to run"),
+        (cluster(eks=selecting({"namespace": "*", "labels": {"team": "a"}})), "CoreDNS would have nowhere"),
+        (
+            cluster({"metricsServer": True}, eks=selecting(COREDNS, {"namespace": "argocd"})),
+            "metricsServer would",
+        ),
+        (cluster(accountId="222222222222", eks={"roleArn": ROLE}), "not a role of the cluster's account"),
+        (
+            cluster(eks={"nodeGroups": {"a": {"roleArn": "arn:aws:s3:::bucket"}}}),
+            "roleArn: this is not a role",
+        ),
+        (own(values={"a": "x-<<aws.region | txt>>"}), "only `text` may follow the bar."),
         (cluster({"ingressNginx": {"scheme": "internal"}}), "scheme needs awsLoadBalancerController."),
         (cluster(eks={"existing": "a", "roleArn": ROLE}, network=None), "exclude each other"),
         (own(cases=[{"when": ["fargat"]}]), 'Did you mean "fargate"?'),

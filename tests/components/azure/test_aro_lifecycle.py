@@ -2,7 +2,6 @@
 
 import base64
 import json
-import subprocess
 from datetime import timedelta
 from pathlib import Path
 
@@ -25,23 +24,12 @@ from tests.components.azure.harness import (
     resource_id,
 )
 from tests.support.module import for_plain_tofu
-from tests.support.paths import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
-RELEASE = "533f54d"
 CLUSTER = resource_id("theirs", "RedHatOpenShift/openShiftClusters/dev")
 DEPLOYMENT = "azurerm_resource_group_template_deployment.cluster[0]"
 IN_THEIR_GROUP = {**ACCOUNT, "location": "eastus2", "resourceGroup": {"existing": "theirs"}}
-
-
-@pytest.fixture
-def release(tmp_path):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip(f"this clone does not have the commit {RELEASE}")
-    subprocess.run(["tar", "-x", "--one-top-level=release"], cwd=tmp_path, input=archive.stdout, check=True)
-    return {"PYTHONPATH": str(tmp_path / "release")}
 
 
 def configure(project, azure, **more):
@@ -96,7 +84,9 @@ def test_a_failed_creation_is_destroyed(project):
     configure(project, {"network": SUBNETS, "aro": {}}, addons={"externalSecrets": True})
     arm = started(project)
     arm.put(SUBNETS["workerSubnetId"], networkSecurityGroup={"id": "unlisted"})
-    assert "preconfiguredNSG" in project.run("up", status=1).output
+    said = project.run("up", status=1).output
+    assert "outside the sandbox, pullSecret is required" in said
+    assert "preconfiguredNSG" in said
     assert arm.get(CLUSTER)
 
     assert "deletes the ARO cluster" in project.run("destroy", "--yes").output

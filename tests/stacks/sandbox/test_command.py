@@ -85,6 +85,11 @@ def test_env_puts_kubectl_on_the_cluster_that_it_is_given(project):
     clusters = dict.fromkeys(("blue", "green"), "{sandbox: true, kubernetes: {}}")
     lines = "".join(f"  {name}: {entry}\n" for name, entry in clusters.items())
     (project / "stacks.yaml").write_text(f"project: shop\nclusters:\n{lines}")
+    stacks(project, "up", "blue")
+    early = stacks(project, "env", "green", "--json")
+    assert "stacks sandbox up green" in early.stderr
+    assert json.loads(Path(json.loads(early.stdout)["KUBECONFIG"]).read_text())["contexts"] == []
+
     stacks(project, "up")
     for name in clusters:
         file = Path(json.loads(stacks(project, "env", name, "--json").stdout)["KUBECONFIG"])
