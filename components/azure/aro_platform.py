@@ -98,7 +98,7 @@ class AroPlatform(AzureClusterPlatform):
 
         name = self.entry.id
         # Only a warning, since `init` writes a sandbox cluster without one.
-        if self.entry.sandbox and self.entry.gitops.engine != "none" and self._lacks_a_pull_secret:
+        if self.entry.sandbox and self._lacks_a_pull_secret:
             context.warn(f"outside the sandbox, {_NO_PULL_SECRET}")
         # The service's kubeconfig has no CA, so the stand-in's has none either.
         ca_data = context.sandbox_ca_data or self.entry.ca_data(context.project_dir)
@@ -152,7 +152,7 @@ class AroPlatform(AzureClusterPlatform):
         return self.entry.gitops.engine == "argocd"
 
     def _gitops_problems(self) -> Iterator[Problem]:
-        entry, aro, gitops = self.entry, self.aro, self.entry.gitops
+        entry, gitops = self.entry, self.entry.gitops
         if not (self._has_operator and gitops.hub in (None, entry.name)):
             if (admin := entry.addons.get("openshiftGitops")) and admin.enabled:
                 yield Problem(("addons", "openshiftGitops"), "this cluster runs no Argo CD of its own.")
@@ -165,7 +165,9 @@ class AroPlatform(AzureClusterPlatform):
 
     @property
     def _lacks_a_pull_secret(self) -> bool:
-        from_red_hat = self.entry.gitops.install and self.aro.gitops_operator.source == "redhat-operators"
+        gitops = self.entry.gitops
+        installs = self._has_operator and gitops.install and gitops.hub in (None, self.entry.name)
+        from_red_hat = installs and self.aro.gitops_operator.source == "redhat-operators"
         return from_red_hat and self.aro.is_new and self.aro.pull_secret is None
 
     def _project_problems(self) -> Iterator[Problem]:
