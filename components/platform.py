@@ -284,7 +284,7 @@ class Platform:
 
     # Explaining a run.
 
-    def plan_warnings(self, changes: Iterable[Change]) -> Iterable[str]:
+    def plan_warnings(self, changes: Sequence[Change]) -> Iterable[str]:
         """What a module's plan does not say for itself."""
         return ()
 
@@ -293,6 +293,10 @@ class Platform:
     ) -> Iterable[str]:
         """What the cloud says would run out, if a module's plan and the rest of the fleet were applied."""
         return ()
+
+    def teardown_hazard(self, changes: Sequence[Change]) -> str | None:
+        """Why this plan for a teardown would leave a cluster running, if it would."""
+        return None
 
     def left_behind(self, handoff: Mapping[str, Any], environ: Mapping[str, str]) -> Iterable[str]:
         """After a teardown: what the cluster made that is still billed. The handoff may be empty."""

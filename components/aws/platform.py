@@ -235,7 +235,7 @@ class EksPlatform(AwsPlatform):
         }
         return replace(hub, server=cluster.connection.endpoint, config=config), access.resources
 
-    def plan_warnings(self, changes: Iterable[Change]) -> Iterable[str]:
+    def plan_warnings(self, changes: Sequence[Change]) -> Iterable[str]:
         """Whether our module makes the cluster, or the user's."""
         for change in (each for each in changes if "aws_eks_cluster." in each.address):
             is_private = any((each.path, each.after) == (_PUBLIC_ACCESS, False) for each in change.attributes)

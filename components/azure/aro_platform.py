@@ -112,18 +112,22 @@ class AroPlatform(AzureClusterPlatform):
             cluster.resources = [*cluster.resources, *registration.resources]
         return DeclaredCluster(cluster, list(addons))
 
-    def plan_warnings(self, changes: Iterable[Change]) -> Iterator[str]:
-        ours = [each for each in changes if each.module == "cluster"]
-        deleted = {each.address for each in ours if each.action == "delete"}
+    def teardown_hazard(self, changes: Sequence[Change]) -> str | None:
+        deleted = {each.address for each in changes if (each.module, each.action) == ("cluster", "delete")}
         if self.aro.is_new and "terraform_data.made_with" in deleted and deleted.isdisjoint(_THE_CLUSTER):
-            yield (
-                "this plan leaves the ARO cluster running, as Azure has pruned the deployment that stood for "
-                "it. Run `up` first, or delete the cluster with `az aro delete`."
+            return (
+                "this would take its identities from the ARO cluster and leave it running, as Azure has "
+                "pruned the deployment that stood for it. Run `up` first."
             )
-        for change in ours:
+        return None
+
+    def plan_warnings(self, changes: Sequence[Change]) -> Iterator[str]:
+        yield from super().plan_warnings(changes)
+        for change in changes:
             match change.address, change.action:
-                case "terraform_data.cluster[0]", "delete":
-                    yield f"deleting {change.address} deletes the ARO cluster."
+                case 'azurerm_subnet.cluster["workers"]', "update":
+                    if any(each.top_level == "address_prefixes" for each in change.attributes):
+                        yield "Azure cannot move a subnet that a cluster is in. Put `network.cidr` back."
                 case "terraform_data.creation[0]", "replace":
                     yield "the creation is tried again: a cluster that failed to be made is deleted first."
                 case "terraform_data.name_servers[0]", "create" | "update":

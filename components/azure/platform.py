@@ -1,8 +1,9 @@
 """The `azure:` section of stacks.yaml, as a `CloudAccount`, and as a `Platform` when it has no cluster."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from bridge.changes import Change
 from bridge.errors import Problem
 from components.azure import names
 from components.azure.checks import infrastructure_problems
@@ -84,6 +85,12 @@ class AzurePlatform(Platform):
     @property
     def subscription(self) -> str:
         return (self.azure.subscription_id or "").lower()
+
+    def plan_warnings(self, changes: Sequence[Change]) -> Iterator[str]:
+        """Here, since the entry may have lost its `aro`."""
+        for each in changes:
+            if (each.module, each.address, each.action) == ("cluster", "terraform_data.cluster[0]", "delete"):
+                yield f"deleting {each.address} deletes the ARO cluster."
 
     def build(self, context: BuildContext) -> DeclaredCluster:
         from components.azure import AzureInfrastructure

@@ -75,6 +75,9 @@ class _Teardown:
         operation.remark_on_apps(checkpoint)
         doubt = self._plan_unrecorded_states(operation, checkpoint)
         operation.plan_deletes(checkpoint, checkpoint.resources)
+        hazard = cluster.platform.teardown_hazard(operation.plan.approval().changes)
+        if hazard and not session.options.skip_unreachable:
+            raise Refused(f"{hazard} If the cluster is gone, pass --skip-unreachable.")
         if not checkpoint.exists and not operation.plan and not operation.errors:
             operation.refuse_lost_stack()
         planned = operation.outcome("changed" if operation.plan else "unchanged", checkpoint.outputs)

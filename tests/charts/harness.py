@@ -16,6 +16,8 @@ EKS = {
     "no NAT": {"eks": {"version": "1.34"}, "network": {"natGateways": "none"}},
 }
 KINDS = [*EKS, "aro", "aks"]
+FOR_OPENSHIFT = ["externalDns", *(name for name, it in builtin().items() if not (it.clouds or it.unfit_for))]
+"""external-dns runs there once the user gives it a provider."""
 
 
 @cache
@@ -28,10 +30,9 @@ def charts_on(kind: str) -> dict[str, list[Chart]]:
     elif kind == "aks":
         found = {name: [Chart(**each["chart"])] for name, each in declared(ADDONS)[1].items()}
     else:
-        fit = [name for name, it in builtin().items() if not (it.clouds or it.unfit_for)]
         found = {
             each.name: assemble(each, each.scope({"cluster": {}}), CloudPart(), ChartSources()).charts
-            for each in enabled_addons(parse(dict.fromkeys(fit, True), None)[0], {}, "aro")
+            for each in enabled_addons(parse(dict.fromkeys(FOR_OPENSHIFT, True), None)[0], {}, "aro")
         }
     public = {name: [each for each in charts if not each.packaged] for name, charts in found.items()}
     return {name: charts for name, charts in public.items() if charts}

@@ -10,7 +10,7 @@ from bridge.toolchain import ARGOCD, require
 from bridge.values import dotted, leaves
 from components.catalog import builtin
 from components.catalog.charts import IDENTITY_ANNOTATION
-from tests.charts.harness import KINDS, charts_on, pod_templates
+from tests.charts.harness import FOR_OPENSHIFT, KINDS, charts_on, pod_templates
 from tests.charts.pull import pinned, version_in
 from tests.components.aws.harness import assembled, every_addon, planned, render
 from tests.support.programs import run
@@ -18,7 +18,6 @@ from tests.support.programs import run
 ROLE = "eks.amazonaws.com/role-arn"
 PUBLIC = [name for name in every_addon() if not builtin()[name].packaged]
 WITH_ROLE = [name for name, plan in planned(every_addon()).items() if "identity" in plan.variables]
-FOR_ANY_CLUSTER = [name for name, each in builtin().items() if not (each.clouds or each.unfit_for)]
 OPTIONAL_PARTS = {"velero": {"deployNodeAgent": True}}
 """We set values for these too, so that they work once a user switches them on."""
 
@@ -121,7 +120,7 @@ def test_on_fargate_a_chart_keeps_off_the_kubelets_port_or_is_known_to_need_node
         assert needs.needs_nodes
 
 
-@pytest.mark.parametrize("name", FOR_ANY_CLUSTER)
+@pytest.mark.parametrize("name", FOR_OPENSHIFT)
 def test_on_openshift_no_pod_asks_for_what_restricted_v2_refuses(real_charts, name):
     (chart,) = charts_on("aro")[name]
     refused = {"runAsUser", "fsGroup", "hostPath", "hostPort", "hostNetwork", "hostPID", "privileged"}

@@ -12,6 +12,14 @@ _OWNER_TAG = "gitops-bridge-stack"
 _DEPLOYMENT_API = "2022-09-01"
 _COMING_OR_GOING = ("Creating", "Deleting")
 _BUSY = (*_COMING_OR_GOING, "Updating", "AdminUpdating")
+_FIXED = {
+    "apiVisibility": ("apiserverProfile", "visibility"),
+    "domain": ("clusterProfile", "domain"),
+    "fips": ("clusterProfile", "fipsValidatedModules"),
+    "podCidr": ("networkProfile", "podCidr"),
+    "serviceCidr": ("networkProfile", "serviceCidr"),
+}
+"""Not sizes, nor the ingress: a running cluster may have moved on from those."""
 
 
 class Lifecycle:
@@ -22,6 +30,7 @@ class Lifecycle:
         """A running cluster is left alone: once upgraded or scaled, it would refuse the template."""
         if found := self._once_it_is_not(_COMING_OR_GOING):
             if not self._cluster.is_beyond_use(found):
+                _require_as_asked(found, deployment["template"]["resources"][0])
                 return
             self.delete()  # Azure allows nothing else with it.
         group = self._cluster.id.rsplit("/", 4)[0]
@@ -52,3 +61,17 @@ class Lifecycle:
             if found is None or state_of(found) not in states:
                 break
         return found
+
+
+def _require_as_asked(found: dict[str, Any], asked: dict[str, Any]) -> None:
+    """The settings may have changed since the run that began the creation, and was cut short."""
+    differing = []
+    for setting, (profile, key) in _FIXED.items():
+        live, wanted = (each["properties"].get(profile, {}).get(key) for each in (found, asked))
+        if live and wanted and live.lower() != wanted.lower():
+            differing.append(f"{setting} (is {live})")
+    if differing:
+        raise Refused(
+            f"an earlier run has made the cluster, and Azure cannot change {', '.join(differing)}. "
+            "Put the settings back, or destroy it."
+        )

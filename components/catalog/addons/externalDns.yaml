@@ -8,6 +8,8 @@ serviceAccounts: [{name: external-dns, podAnnotations: podAnnotations}]
 values:
   # The chart's default, which its next version drops. It deletes no record.
   policy: upsert-only
+unfitFor:
+  aro: it gets no provider or identity there, and its chart would try Route 53.
 cases:
   # Otherwise it tries every zone that has one of the domains, such as a private twin, and its role is refused.
   - {when: [catalogPolicy], since: 1.17.0, values: {extraArgs: {zone-id-filter: <<addon.zoneIds>>}}}

@@ -80,6 +80,19 @@ def test_a_failed_creation_is_retried_and_destroy_needs_no_deployment(project):
     assert arm.get(CLUSTER) is None
 
 
+def test_a_creation_that_did_not_finish_cannot_be_called_existing_and_its_removal_is_named(project):
+    with_a_service_principal(project)
+    arm = started(project)
+    arm.next_creation("dev", error="QuotaExceeded")
+    project.run("up", status=1)
+
+    configure(project, {"aro": {"existing": "dev"}}, gitops={"engine": "none"})
+    assert "cannot switch between" in " ".join(project.run("up", "--yes", status=1).output.split())
+    assert arm.get(CLUSTER)
+    configure(project, {"keyVault": {}})
+    assert "deletes the ARO cluster" in project.run("preview").output
+
+
 def test_a_failed_creation_is_destroyed(project):
     configure(project, {"network": SUBNETS, "aro": {}}, addons={"externalSecrets": True})
     arm = started(project)
@@ -194,10 +207,11 @@ def test_the_stored_kubeconfig_follows_a_renewed_certificate(project, tmp_path):
     assert stored["users"][0]["user"]["client-certificate-data"] == renewed
 
 
-def test_a_teardown_says_when_the_last_releases_module_would_leave_the_cluster(project, release):
+def test_a_teardown_is_refused_if_the_last_releases_module_would_leave_the_cluster(project, release):
     with_a_service_principal(project)
     arm = started(project)
     project.run("up", environ=release)
     arm.prune_deployments("theirs")
 
-    assert "leaves the ARO cluster running" in project.run("destroy", status=2).output
+    assert "leave it running" in project.run("destroy", "--yes", status=1).output
+    assert project.handoff()["azure"]["clusterName"] == "dev"

@@ -109,11 +109,17 @@ def test_a_creation_under_way_is_awaited_and_anothers_cluster_is_left_alone(proj
     arm.grant(VNET)
     arm.next_creation("slow", seconds=15)
     tags = {"gitops-bridge-stack": "test/ours"}
-    arm.call("PUT", cluster, {"location": "eastus2", "tags": tags, "properties": customers_cluster()})
+    public, private = (customers_cluster(apiserverProfile={"visibility": e}) for e in ("Public", "Private"))
+    arm.call("PUT", cluster, {"location": "eastus2", "tags": tags, "properties": public})
     assert arm.get(cluster)["properties"]["provisioningState"] == "Creating"
 
-    assert command(sandbox, "create", "--owner=test/ours", *flags, DEPLOYMENT="{}").stderr == ""
+    def create(properties):
+        deployment = json.dumps({"template": {"resources": [{"properties": properties}]}})
+        return command(sandbox, "create", "--owner=test/ours", *flags, DEPLOYMENT=deployment).stderr
+
+    assert create(public) == ""
     assert arm.get(cluster)["properties"]["provisioningState"] == "Succeeded"
+    assert "cannot change apiVisibility (is Public)" in create(private)
 
     for action in ("create", "delete"):
         assert (

@@ -106,6 +106,8 @@ def test_what_azure_accepts_is_valid(mistakes, cluster):
             "needs a private API and a private ingress",
         ),
         (aro(pullSecret=None), "pullSecret is required"),
+        (addon("externalDns"), "cannot work on an ARO cluster: it gets no provider"),
+        (addon("metricsServer"), "comes with a metrics API"),
         (aro(pullSecret={"vaultId": None}), "pullSecret: give vaultId"),
         (aro(acm={"hub": "dve"}), 'no cluster named "dve". Did you mean "dev"?'),
         ({"gitops": {"namespace": "argocd"}}, "the operator's Argo CD is in openshift-gitops"),

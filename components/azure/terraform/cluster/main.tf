@@ -107,7 +107,7 @@ resource "terraform_data" "cluster" {
         for each in data.azurerm_resources.namesakes[0].resources :
         lookup(each.tags, local.owner_tag, "") == var.owner if lower(each.id) == lower(local.id)
       ])
-      error_message = "The cluster ${var.name} exists in ${var.resource_group}, and its tag ${local.owner_tag} is not ${var.owner}. Use it with `aro: {existing: ${var.name}}`, or choose another name."
+      error_message = "The cluster ${var.name} exists in ${var.resource_group}, and its tag ${local.owner_tag} is not ${var.owner}. If this stack made it, put the tag back. If not, use it with `aro: {existing: ${var.name}}`, or choose another name."
     }
 
     postcondition {
@@ -161,6 +161,8 @@ removed {
 }
 
 locals {
+  no_switching = "A cluster cannot switch between `existing` and being made here: that could delete it. Put the setting back."
+
   fixed = merge({ existing = tostring(!local.is_new) }, [for new in var.create[*] : {
     for key, value in merge(new, {
       name              = var.name
@@ -169,6 +171,20 @@ locals {
       service_principal = var.service_principal != null
     }) : key => lower(value)
   }]...)
+}
+
+# Recorded at once, unlike the next: a run that is cut short may still have made the cluster.
+resource "terraform_data" "is_new" {
+  input = local.is_new
+
+  lifecycle {
+    ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input == local.is_new
+      error_message = local.no_switching
+    }
+  }
 }
 
 # Remembers what the cluster was made with, so that a change is refused: neither ignored nor a replacement.
@@ -181,7 +197,7 @@ resource "terraform_data" "made_with" {
 
     postcondition {
       condition     = self.input.existing == local.fixed.existing
-      error_message = "A cluster cannot switch between `existing` and being made here: that could delete it. Put the setting back."
+      error_message = local.no_switching
     }
 
     postcondition {

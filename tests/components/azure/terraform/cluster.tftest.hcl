@@ -208,5 +208,5 @@ run "calling_it_existing_does_not_delete_it" {
     create = null
   }
 
-  expect_failures = [terraform_data.made_with]
+  expect_failures = [terraform_data.is_new, terraform_data.made_with]
 }
