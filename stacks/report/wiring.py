@@ -141,5 +141,5 @@ def _values(
     overridden = [at for at, _ in leaves(written) if not companion]
     for at, text in (each for template in templates for each in leaves(template)):
         if not any(_overlap(at, each) for each in overridden):
-            for section, key in PLACEHOLDER.findall(str(text)):
+            for section, key, _ in PLACEHOLDER.findall(str(text)):
                 yield at, ("addons", addon, key) if section == "addon" else (section, key)
