@@ -95,7 +95,8 @@ def synced(cluster, chart):
     def has_ended():
         state = cluster.get(*application(chart)[:2], "engine")["status"]
         errors = [each["message"] for each in state.get("conditions", []) if each["type"].endswith("Error")]
-        assert not errors
+        if errors:  # As while Argo CD has yet to learn the schema of a new CRD.
+            raise LookupError(errors)
         operation = state["operationState"]
         assert operation.get("retryCount", 0) < 3, operation["message"]
         is_current = operation["syncResult"]["source"] == manifest["spec"]["source"]
