@@ -11,7 +11,7 @@ from bridge.providers import REGISTRIES
 from stacks.sandbox.home import Home
 from stacks.sandbox.kubernetes import write_kubeconfig
 
-_SOURCES = (*REGISTRIES.values(), "releases.hashicorp.com", "github.com", ".githubusercontent.com")
+_SOURCES = (*REGISTRIES.values(), "github.com", ".githubusercontent.com")
 """Where `tofu init` gets providers and public modules."""
 
 
