@@ -106,12 +106,12 @@ def mixed_alternatives(path: Path, settings: Any) -> Iterator[Problem]:
 
 def _role_problems(aws: AwsSettings, eks: EksSettings) -> Iterator[Problem]:
     """IAM passes a service no role of another account."""
-    account = aws.account_id or (aws.assume_role and aws.assume_role.arn.split(":")[4])
+    account = aws.known_account_id or "[0-9]+"
     roles: dict[Path, object] = {
         ("nodeGroups", key): it.role_arn for key, it in eks.all_node_groups().items()
     }
     for path, arn in {(): eks.role_arn, **roles}.items():
-        if isinstance(arn, str) and not re.match(rf"arn:[^:]+:iam::{account or '[0-9]+'}:role/", arn):
+        if isinstance(arn, str) and not re.match(rf"arn:[^:]+:iam::{account}:role/", arn):
             yield Problem(("aws", "eks", *path, "roleArn"), "this is not a role of the cluster's account.")
 
 

@@ -17,11 +17,9 @@ _LABELS_OF_COREDNS = {"k8s-app": "kube-dns", "eks.amazonaws.com/component": "cor
 
 def homeless(eks: EksSettings, entry: "ClusterEntry") -> Iterator[str]:
     """A sentence for each."""
-    if not (
-        eks.is_new and (eks.fargate_profiles or any(it.min_size for it in eks.all_node_groups().values()))
-    ):
-        return
     running = [each for each in eks.all_node_groups().values() if each.min_size]
+    if not (eks.is_new and (running or eks.fargate_profiles)):
+        return
     if coredns := eks.all_managed_addons().get("coredns"):
         selected = any(
             each.labels.items() <= _LABELS_OF_COREDNS.items() or "podLabels" in coredns.configuration

@@ -116,8 +116,7 @@ def _unique(aws: AwsSettings, kind: str, name: str, region: str | None, path: Pa
 
 def account_of(aws: AwsSettings) -> object:
     """Equal for two clusters that are sure to be in one account."""
-    role = aws.assume_role
-    return aws.account_id or (role.arn.split(":")[4] if role else ("profile", aws.profile))
+    return aws.known_account_id or ("profile", aws.profile)
 
 
 def _names(aws: AwsSettings, planned: AwsAddon) -> Iterator[UniqueName]:

@@ -196,6 +196,11 @@ class AwsSettings(Settings):
     network: NetworkSettings | None = None
     eks: EksSettings | None = None
 
+    @property
+    def known_account_id(self) -> str | None:
+        """The cluster's account, where the settings alone tell it."""
+        return self.account_id or (self.assume_role.arn.split(":")[4] if self.assume_role else None)
+
     def provider(self) -> dict[str, Any]:
         """Settings for Terraform's `aws` provider."""
         role = self.assume_role

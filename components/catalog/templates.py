@@ -65,9 +65,10 @@ def once_known(combine: Callable[[list[Any]], Any], values: list[Any]) -> Any:
 def _fill_text(text: str, scope: Scope) -> Any:
     if lone := PLACEHOLDER.fullmatch(text):
         return _value_of(*lone.groups(), scope=scope)
-    parts: list[Any] = PLACEHOLDER.split(text)[:1]
-    for found, after in zip(PLACEHOLDER.finditer(text), PLACEHOLDER.split(text)[4::4], strict=True):
-        value = _value_of(*found.groups(), scope=scope)
+    pieces = PLACEHOLDER.split(text)
+    parts: list[Any] = [pieces[0]]
+    for section, key, conversion, after in zip(*(pieces[at::4] for at in range(1, 5)), strict=True):
+        value = _value_of(section, key, conversion, scope=scope)
         if value is None:
             return None
         parts += [value, after]

@@ -10,7 +10,6 @@ import click
 
 from bridge.settings import is_pending
 from stacks.cli import options
-from stacks.cli.running import session_for
 from stacks.config import ClusterConfig, load
 from stacks.config.load import find_file
 from stacks.sandbox import Sandbox, environment, fleet
@@ -94,6 +93,8 @@ def env(name: str | None, file: Path | None, as_json: bool) -> None:
 def _api_server(sandbox: Sandbox, cluster: ClusterConfig, file: Path | None) -> str:
     """Where a module names the cluster, only its handoff tells."""
     if is_pending(cluster.platform.name_in_cloud) and sandbox.running:
+        from stacks.cli.running import session_for  # Slow to import.
+
         with session_for(options.Selection((cluster.name,), file=file)) as session:
             handoff = json.loads(session.stack(cluster).checkpoint().outputs.get("handoff") or "{}")
         section = handoff.get(cluster.platform.account.section, {})
