@@ -126,7 +126,8 @@ def _span(event: Any, events: Iterator[Any], text: str) -> _Span:
                 span.entries[inner.value] = (last, last := _span(next(events), events, text))
             span.end = last.end
         if span.is_flow:
-            span.end = inner.end_mark.index
+            closing: Any = inner
+            span.end = closing.end_mark.index
     return span
 
 
