@@ -23,7 +23,8 @@ def pins_after_init(folder, *hashes):
 )
 def test_checksums_are_kept_only_if_they_cover_every_platform(tmp_path, hashes, kept):
     with LockFile.editing(tmp_path) as lock:
-        lock.pin("./queue", pins_after_init(tmp_path, *hashes))
+        lock.providers["./queue"] = {AWS: "6.10.0"}
+        lock.keep_hashes(pins_after_init(tmp_path, *hashes))
     assert LockFile.read(tmp_path).pins() == {
         "./queue": {AWS: {"version": "6.10.0", "hashes": hashes if kept else []}}
     }
@@ -31,7 +32,8 @@ def test_checksums_are_kept_only_if_they_cover_every_platform(tmp_path, hashes, 
 
 def test_an_edited_version_drops_the_old_checksums(tmp_path):
     with LockFile.editing(tmp_path) as lock:
-        lock.pin("./queue", pins_after_init(tmp_path, "zh:linux"))
+        lock.providers["./queue"] = {AWS: "6.10.0"}
+        lock.keep_hashes(pins_after_init(tmp_path, "zh:linux"))
     file = tmp_path / "stacks.lock"
     file.write_text(file.read_text().replace("aws: 6.10.0", "aws: 6.20"))
     assert LockFile.read(tmp_path).pins()["./queue"][AWS] == {"version": "6.20", "hashes": []}
