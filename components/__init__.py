@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 from bridge.lazy import exports
 
 if TYPE_CHECKING:
-    from components.aws import AwsNetwork, EksAddons, EksCluster
+    from components.aws import AwsNetwork, EksAddons, EksApps, EksCluster
     from components.azure import (
         AksAddons,
         AksCluster,
         AroAddons,
         AroCluster,
+        AzureApps,
         AzureInfrastructure,
         OpenShiftGitOps,
     )
@@ -22,8 +23,10 @@ __all__ = [
     "AroAddons",
     "AroCluster",
     "AwsNetwork",
+    "AzureApps",
     "AzureInfrastructure",
     "EksAddons",
+    "EksApps",
     "EksCluster",
     "GitOpsBootstrap",
     "Handoff",
@@ -37,8 +40,10 @@ __getattr__ = exports(
     AroAddons="azure",
     AroCluster="azure",
     AwsNetwork="aws",
+    AzureApps="azure",
     AzureInfrastructure="azure",
     EksAddons="aws",
+    EksApps="aws",
     EksCluster="aws",
     GitOpsBootstrap="gitops",
     Handoff="gitops",

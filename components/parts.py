@@ -73,3 +73,19 @@ class Addon:
     """Whether the chart-of-charts gets its Applications."""
     create_release: bool = False
     """Whether Terraform owns its releases, in place of GitOps."""
+
+
+@dataclass(frozen=True)
+class AppIdentity:
+    """What one of the team's apps has in a cloud."""
+
+    name: str
+    """Its key under `apps`."""
+    facts: Facts
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+    """For its service account."""
+    pod_labels: Mapping[str, str] = field(default_factory=dict)
+    revision: Any = None
+    """Text that changes whenever its pods must start again to get their rights."""
+    resources: Sequence[pulumi.Resource] = ()
+    """They go only after the app has drained."""

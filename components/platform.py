@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bridge.errors import Problem
 from bridge.values import Keys
 from components.catalog.checks import addon_problems, cloudless_problems
-from gitops.model import IDENTITY_ANNOTATIONS
+from gitops.model import IDENTITY_ANNOTATIONS, workloads
 from gitops.unknown import is_unknown
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from components.gitops import Hub
     from components.gitops.handoff import Bootstrap
     from components.gitops.settings import AppSettings, GitOpsSettings
-    from components.parts import Addon, Cluster
+    from components.parts import Addon, AppIdentity, Cluster
 
 
 class ClusterEntry(Protocol):
@@ -164,6 +164,7 @@ class DeclaredCluster:
     addons: Sequence[Addon] = ()
     program_connection: Connection | None = None
     """The cluster's connection with its credentials as Outputs, if it has any that are read late."""
+    identities: Sequence[AppIdentity] = ()
 
 
 class Platform:
@@ -232,6 +233,13 @@ class Platform:
 
     def unique_names(self) -> Iterable[UniqueName]:
         return ()
+
+    @property
+    def apps_in_cloud(self) -> dict[str, AppSettings]:
+        """The enabled apps that ask this platform's cloud for an identity."""
+        section = self.account.section if self.has_api else None
+        apps = self.entry.apps.items()
+        return {name: app for name, app in apps if section and app.enabled and getattr(app, section)}
 
     def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
         """By section of the handoff, such as `("addons", "karpenter")`, all its keys, where that is known."""
@@ -317,9 +325,17 @@ class Platform:
             for role in map(each.annotations.get, IDENTITY_ANNOTATIONS.values())
             if role
             and not is_unknown(role)
-            and role not in (e.get("clientId") for e in handoff["addons"].values())
+            and role not in (facts.get("clientId") for _, facts in workloads(handoff))
         ]
 
     def explain(self, module: str, error: str) -> str:
         """A module's error, with any advice that the platform has."""
         return error
+
+
+def keys_in(path: Keys, facts: Mapping[str, Any]) -> dict[Keys, Collection[str]]:
+    """For `handoff_keys`: those of a section, and of each map inside it."""
+    found: dict[Keys, Collection[str]] = {path: set(facts)}
+    for key, each in facts.items():
+        found |= keys_in((*path, key), each) if isinstance(each, dict) else {}
+    return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from gitops import limits
 from gitops.errors import HandoffError
-from gitops.model import SECTIONS, Document
+from gitops.model import DOCUMENT_SECTIONS, Document
 from gitops.paths import Keys, leaves
 from gitops.text import as_text
 
@@ -32,7 +32,7 @@ class FlatKey:
 def flatten(document: Document, names: Mapping[str, AddonNames]) -> dict[str, FlatKey]:
     """Every key is an identifier. Maps nest with `_`, and a list is JSON."""
     flat: dict[str, FlatKey] = {}
-    for keys, value in leaves({section: document[section] for section in SECTIONS if section in document}):
+    for keys, value in leaves({key: document[key] for key in DOCUMENT_SECTIONS if key in document}):
         if value is None or value == {}:
             continue
         key = limits.shorten(_flat_name(keys, names)).replace("-", "_")

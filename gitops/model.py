@@ -4,6 +4,7 @@ The models check and describe documents. The documents themselves stay plain JSO
 value is ever coerced or renamed on its way through.
 """
 
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,14 +14,21 @@ from gitops import types
 from gitops.types import Text
 
 Document = dict[str, Any]
+SourceType = Literal["helm", "kustomize", "directory"]
 
 SCHEMA_VERSION = 1
 SECTIONS = ("cluster", "aws", "azure", "addons", "custom")
+"""Those that the values have under the same key."""
+DOCUMENT_SECTIONS = (*SECTIONS, "apps")
+APP_FACTS = "appFacts"
+"""Where the values have the document's `apps`, since their own `apps` are the releases."""
 IDENTITY_ANNOTATIONS = {
     "roleArn": "eks.amazonaws.com/role-arn",
     "clientId": "azure.workload.identity/client-id",
 }
 """By an addon's fact, the annotation that gives its service account that identity."""
+WORKLOAD_IDENTITY_LABEL = "azure.workload.identity/use"
+"""Azure gives a pod its service account's identity only if the pod has this label."""
 NUMERIC_TEXTS = {("aws", "accountId"): "123456789012"}
 """Facts that YAML takes for a number whatever their digits, each with a sample."""
 
@@ -102,9 +110,46 @@ class AddonFacts(Section):
     log_group_name: Text | None = None
 
 
-class Handoff(Section):
-    """Everything that Terraform tells GitOps about one cluster. It holds no secrets."""
+class QueueFacts(Section):
+    name: types.QueueName
+    url: types.QueueUrl
+    arn: types.Arn
 
+
+class AppQueueFacts(QueueFacts):
+    dead_letter: QueueFacts | None = None
+
+
+class BucketFacts(Section):
+    name: Text
+    arn: types.Arn
+
+
+class AppFacts(Section):
+    """What one of the team's apps has in the cloud."""
+
+    namespace: Text
+    service_account: Text
+    identity: Literal["irsa", "podIdentity"] | None = None
+    role_arn: types.RoleArn | None = None
+    """The IAM role that trusts the service account."""
+    client_id: types.Uuid | None = None
+    """The Azure identity that trusts the service account."""
+    principal_id: types.Uuid | None = None
+    """That identity's object id, for more role assignments."""
+    queue_name: types.QueueName | None = None
+    queue_url: types.QueueUrl | None = None
+    queue_arn: types.Arn | None = None
+    dead_letter_queue_name: types.QueueName | None = None
+    dead_letter_queue_url: types.QueueUrl | None = None
+    dead_letter_queue_arn: types.Arn | None = None
+    bucket_name: Text | None = None
+    bucket_arn: types.Arn | None = None
+    queues: dict[str, AppQueueFacts] | None = None
+    buckets: dict[str, BucketFacts] | None = None
+
+
+class _Facts(Section):
     schema_version: Literal[1]
     cluster: ClusterFacts
     aws: AwsFacts | None = None
@@ -114,9 +159,18 @@ class Handoff(Section):
     """The `handoff` section of stacks.yaml."""
 
 
-class App(Section):
-    """One Helm release that GitOps owns, under its release name."""
+class Handoff(_Facts):
+    """Everything that Terraform tells GitOps about one cluster. It holds no secrets."""
 
+    apps: dict[str, AppFacts] | None = None
+    """Those that have `aws` or `azure`."""
+
+
+class App(Section):
+    """One release that GitOps owns, under its release name."""
+
+    name: Text | None = None
+    """Its key in stacks.yaml, if it has been renamed."""
     application: Text
     """The name of its Application or HelmRelease."""
     namespace: Text
@@ -127,6 +181,10 @@ class App(Section):
     """Left out for a chart in a Git repository that the configuration does not name."""
     chart: Text | None = None
     path: Text | None = None
+    type: Literal["kustomize", "directory"] | None = None
+    """What `path` holds, if not a chart. Its `values` then reach it as a ConfigMap."""
+    kustomize: dict[str, Any] | None = None
+    """What Argo CD lays over a Kustomization."""
     version: Text
     """The chart's version, or the Git revision of `path`."""
     values: dict[str, Any]
@@ -145,8 +203,22 @@ class Delivery(Section):
     """The keys of `apps` to render. A key that is merely there, or missing, switches nothing."""
 
 
-class Values(Handoff):
+class Values(_Facts):
     """The chart-of-charts' values: the handoff, and each app's chart, version and values."""
 
     gitops: Delivery
     apps: dict[str, App]
+    app_facts: dict[str, AppFacts] | None = None
+    """The handoff's `apps`."""
+
+
+def document_in(values: Mapping[str, Any]) -> Document:
+    """The handoff that these values extend."""
+    shared = {key: values[key] for key in ("schemaVersion", *SECTIONS) if key in values}
+    return shared | ({"apps": values[APP_FACTS]} if APP_FACTS in values else {})
+
+
+def workloads(document: Mapping[str, Any]) -> Iterator[tuple[str, Document]]:
+    """The facts of each addon and each app, with their path."""
+    for section in ("addons", "apps"):
+        yield from ((f"{section}.{name}", facts) for name, facts in document.get(section, {}).items())

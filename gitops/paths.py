@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from gitops.model import SECTIONS, AddonFacts, AwsFacts, AzureFacts, ClusterFacts, Section
+from gitops.model import DOCUMENT_SECTIONS, AddonFacts, AwsFacts, AzureFacts, ClusterFacts, Section
 from gitops.unknown import UNKNOWN, is_unknown
 
 Keys = tuple[str, ...]
@@ -13,18 +13,26 @@ _FIXED: dict[str, type[Section]] = {"cluster": ClusterFacts, "aws": AwsFacts, "a
 
 
 def path_problem(
-    path: str, *, addons: Mapping[str, Collection[str] | None], custom: Collection[str] = ()
+    path: str,
+    *,
+    addons: Mapping[str, Collection[str] | None],
+    custom: Collection[str] = (),
+    apps: Collection[str] = (),
 ) -> str | None:
     """Why no handoff can have this path, or None if one can.
 
-    `addons` has each enabled addon's keys, or None for the keys that any addon may have.
+    `addons` has each enabled addon's keys, or None for the keys that any addon may have. `apps` are those
+    that have something in a cloud.
     """
     section, *rest = path.split(".")
-    if section not in SECTIONS:
-        return _no_such("the handoff", section, SECTIONS)
+    if section not in DOCUMENT_SECTIONS:
+        return _no_such("the handoff", section, DOCUMENT_SECTIONS)
     if not rest:
         return None
-    keys = custom if section == "custom" else addons if section == "addons" else _keys(_FIXED[section])
+    named: dict[str, Collection[str]] = {"custom": custom, "addons": addons, "apps": apps}
+    keys = named[section] if section in named else _keys(_FIXED[section])
+    if section == "apps" and rest[0] not in apps:
+        return f'no app named "{rest[0]}" has `aws` or `azure`.{suggestion(rest[0], apps)}'
     if rest[0] not in keys:
         return _no_such(section, rest[0], keys)
     if section == "addons" and len(rest) > 1:

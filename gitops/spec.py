@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from gitops import limits
 from gitops.flat import AddonNames, FlatKey, flatten
-from gitops.model import SCHEMA_VERSION, Document
+from gitops.model import APP_FACTS, SCHEMA_VERSION, Document, SourceType
 from gitops.types import TypeName
 
 Manifest = dict[str, Any]
@@ -24,9 +24,11 @@ IN_CLUSTER = "https://kubernetes.default.svc"
 
 @dataclass(frozen=True, kw_only=True)
 class Release:
-    """One Helm release, from a Helm repository (`chart`) or from Git (`path`)."""
+    """One chart from a Helm repository (`chart`), or one folder from Git (`path`)."""
 
     name: str
+    renamed_to: str | None = None
+    """An app's key in stacks.yaml, where that is no longer its release's name."""
     namespace: str
     owner: Owner
     wave: int = 0
@@ -34,14 +36,22 @@ class Release:
     repo: str | None = None
     chart: str | None = None
     path: str | None = None
+    type: SourceType = "helm"
     version: str
     values: Mapping[str, Any] = field(default_factory=dict)
+    kustomize: Mapping[str, Any] = field(default_factory=dict)
+    account: Mapping[str, Any] | None = None
+    """The `name` and `annotations` of a service account that we publish, where no chart takes them."""
     addon: str | None = None
     slice: Sequence[str] = ()
     """Handoff paths that it wants as a ConfigMap in its own namespace."""
     keep_data: bool = True
     ignore_differences: Sequence[Mapping[str, Any]] = ()
     """In Argo CD's form."""
+
+    @property
+    def key(self) -> str:
+        return self.renamed_to or self.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +124,8 @@ class HandoffSpec:
             "destination": {"name": self.id} if self.spoke else {"server": IN_CLUSTER},
             "enabled": sorted(apps),
         }
-        return {**self.document, "gitops": delivery, "apps": apps}
+        facts = {APP_FACTS if key == "apps" else key: each for key, each in self.document.items()}
+        return {**facts, "gitops": delivery, "apps": apps}
 
     @property
     def nulls(self) -> list[str]:
@@ -176,6 +187,7 @@ class HandoffSpec:
     def _app(self, release: Release) -> Document:
         return _present(
             {
+                "name": release.renamed_to,
                 "application": self.object_name(release.name),
                 "namespace": release.namespace,
                 "wave": release.wave,
@@ -183,6 +195,8 @@ class HandoffSpec:
                 "repo": release.repo,
                 "chart": release.chart,
                 "path": release.path,
+                "type": None if release.type == "helm" else release.type,
+                "kustomize": dict(release.kustomize) or None,
                 "version": release.version,
                 "values": dict(release.values),
                 "ignoreDifferences": list(release.ignore_differences) or None,

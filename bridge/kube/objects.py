@@ -77,6 +77,12 @@ def surplus(live: Manifest, wanted: Manifest) -> Manifest:
     return {name: part for name, part in patch.items() if part}
 
 
+def withdrawal(manifest: Manifest) -> Manifest:
+    """A merge patch that takes a manifest's labels and annotations off the live object."""
+    parts = ("labels", "annotations")
+    return {"metadata": {name: dict.fromkeys(manifest["metadata"].get(name, ())) for name in parts}}
+
+
 def differences(before: Any, after: Any) -> tuple[Attribute, ...]:
     """Text that holds the mark of an unknown counts as unknown."""
     return compare(before, transform(after, lambda leaf: UNKNOWN if _is_marked(leaf) else leaf))

@@ -107,7 +107,9 @@ class Publisher:
 
     def removals(self) -> list[Change]:
         return [
-            Change(module=self._call.label, address=str(entry.ref), action="delete")
+            Change(
+                module=self._call.label, address=str(entry.ref), action="forget" if entry.shared else "delete"
+            )
             for _, entry in self._stale()
         ]
 
@@ -121,6 +123,8 @@ class Publisher:
                     continue
                 if owner := self._gate.other_owner(live, unmarked_is_ours=True):
                     self._call.warn(f"{entry.ref} now belongs to {owner}, and is left alone.")
+                elif entry.shared:
+                    api.patch(entry.ref, objects.withdrawal(stamped(entry.manifest, self._call.project)))
                 else:
                     api.delete(entry.ref)
         if side == "cluster" and not self.revision.has_root:
@@ -160,9 +164,9 @@ class Publisher:
         if live is None:
             return None
         known = self._inventory.get(self.revision.place(entry))
-        if not known and not self.revision.target.owns(live):
+        if not (known or entry.shared or self.revision.target.owns(live)):
             raise Refused(f"{entry.ref} exists and is not this cluster's. Delete it, or choose another name.")
-        self._gate.refuse_anothers(live, unmarked_is_ours=not self._is_first)
+        self._gate.refuse_anothers(live, unmarked_is_ours=entry.shared or not self._is_first)
         return objects.as_written(live, entry.manifest, *([known[1].manifest] if known else []))
 
     def _write(self, entry: Entry) -> None:

@@ -23,6 +23,8 @@ class Entry(Record):
     """Data that is added as it is written, so that no state holds it: a random `token`, or
     the `server` and `config` with which Argo CD logs in as the service account of `source`."""
     source: Ref | None = None
+    shared: bool = False
+    """Only these fields of it are ours. It may exist already, and it is never deleted."""
 
     @property
     def ref(self) -> Ref:

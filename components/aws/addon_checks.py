@@ -1,11 +1,12 @@
 """What AWS would refuse halfway through an addon, or accept and leave broken. Paths start at the cluster."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bridge.errors import Problem, did_you_mean
 from bridge.settings import is_pending
+from bridge.values import Keys, dotted
 from components.aws.addon_vars import AwsAddon
 from components.aws.checks import foreign_arns, mixed_alternatives, tag_problems
 
@@ -42,17 +43,21 @@ def aws_addon_problems(planned: AwsAddon) -> Iterator[Problem]:
     if eks and (rival := planned.needs.replaces_managed_addon) in eks.all_managed_addons():
         yield Problem(here, f"the managed addon {rival} installs the same software. Choose one.")
     if "identity" in variables:
-        yield from _identity_problems(planned)
+        yield from identity_problems(planned)
     yield from _policy_problems(planned)
 
 
-def policy_size(variables: dict[str, Any]) -> int:
-    """The inline policy's length as IAM counts it, rounded up where a part is not known yet."""
+def policy_size(variables: dict[str, Any], named: Mapping[str, str] = {}) -> int:
+    """The inline policy's length as IAM counts it, rounded up where a part is not known yet.
+
+    `named` has the names in AWS of more resources, by what a statement calls them.
+    """
     zones = [*_items(variables.get("new_zones", {}).get("names", [])), *_items(variables.get("zone_ids", []))]
     arns = {"zones": [_ARN_START] * len(zones), "bucket": [_LONG_ARN], "objects": [_LONG_ARN]}
     for resource, variable in (("queue", "queue"), ("logGroup", "log_group"), ("nodeRole", "node_role")):
         name = variables.get(variable, {}).get("name")
         arns[resource] = [_ARN_START + (name if isinstance(name, str) else _LONG_ARN)]
+    arns |= {resource: [_ARN_START + name] for resource, name in named.items()}
 
     def resolved(resources: Any) -> list[Any]:
         return [
@@ -73,7 +78,7 @@ def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _identity_problems(planned: AwsAddon) -> Iterator[Problem]:
+def identity_problems(planned: AwsAddon) -> Iterator[Problem]:
     addon, variables, eks = planned.addon, planned.variables, planned.aws.eks
     here = ("addons", addon.name)
     accounts = variables["service_accounts"]
@@ -112,12 +117,16 @@ def _policy_problems(planned: AwsAddon) -> Iterator[Problem]:
         elif resource != "*" and not resource.startswith("arn:"):
             advice = did_you_mean(resource, _NAMED_RESOURCES)
             yield Problem(here, f'the resource "{resource}" is neither an ARN nor *.{advice}')
-    if (size := policy_size(variables)) > INLINE_POLICY_LIMIT:
-        advice = "Move statements to a managed policy, and list it under `role.policyArns`."
+    yield from policy_limit_problems(here, (*here, "role", "policyArns"), variables)
+
+
+def policy_limit_problems(
+    here: Keys, policy_arns: Keys, variables: dict[str, Any], named: Mapping[str, str] = {}
+) -> Iterator[Problem]:
+    if (size := policy_size(variables, named)) > INLINE_POLICY_LIMIT:
+        advice = f"Move statements to a managed policy, and list it under `{dotted(policy_arns[2:])}`."
         yield Problem(
             here, f"its policy has {size:,} characters; IAM allows {INLINE_POLICY_LIMIT:,}. {advice}"
         )
     if len(variables["policy_arns"]) + len(variables["managed_policies"]) > _ATTACHMENT_LIMIT:
-        yield Problem(
-            (*here, "role", "policyArns"), f"IAM attaches at most {_ATTACHMENT_LIMIT} policies to a role."
-        )
+        yield Problem(policy_arns, f"IAM attaches at most {_ATTACHMENT_LIMIT} policies to a role.")

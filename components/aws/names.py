@@ -28,8 +28,14 @@ def rule_name(cluster_id: str, addon: str, event: str) -> str:
     return _joined(cluster_id, addon, event, limit=64)
 
 
-def queue_name(cluster_id: str, addon: str) -> str:
-    return _joined(cluster_id, addon, limit=80)
+def queue_name(cluster_id: str, addon: str, *, fifo: bool = False) -> str:
+    suffix = ".fifo" * fifo
+    return _joined(cluster_id, addon, limit=80 - len(suffix)) + suffix
+
+
+def dead_letter_name(queue: str) -> str:
+    stem, dot, suffix = queue.partition(".")
+    return shorten(f"{stem}-dead-letter", 80 - len(dot + suffix)) + dot + suffix
 
 
 def bucket_prefix(cluster_id: str, addon: str) -> str:

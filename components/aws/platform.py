@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 from bridge.errors import Problem
 from bridge.settings import Deferred
 from bridge.values import Keys
+from components.aws.app_checks import aws_app_problems, unique_names
+from components.aws.app_vars import AwsApp
 from components.aws.compute_checks import addons_without_nodes, homeless
-from components.aws.preflight import Findings, account_of, examine
+from components.aws.preflight import Findings, account_of, examine, sample_facts
 from components.aws.settings import AwsSettings, EksSettings, NetworkSettings
 from components.caller import ask
 from components.catalog.selection import enabled_addons
@@ -26,6 +28,7 @@ from components.platform import (
     ServiceAccount,
     Trust,
     UniqueName,
+    keys_in,
 )
 
 if TYPE_CHECKING:
@@ -152,6 +155,7 @@ class EksPlatform(AwsPlatform):
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         own = [*self._findings.problems, *self.sorted_addons[0]]
+        own += [problem for each in self._apps.items() for problem in aws_app_problems(*each)]
         # Any of these may have given a running cluster other nodes. For a new one, its plan warns.
         if not (self.entry.enabled_modules or self.entry.apps or "karpenter" in self.entry.addons):
             own += [Problem(("aws", "eks"), each) for each in homeless(self.eks, self.entry)]
@@ -159,12 +163,26 @@ class EksPlatform(AwsPlatform):
         return [*own, *self._overlaps(fleet), *self._region_problems(fleet)]
 
     def handoff_keys(self) -> Mapping[Keys, Collection[str]]:
-        return {("addons", name): keys for name, keys in self._findings.fields.items()}
+        keys: dict[Keys, Collection[str]] = {("addons", name): e for name, e in self._findings.fields.items()}
+        for name, app in self._apps.items():
+            keys |= keys_in(("apps", name), app.facts(lambda *_: ""))
+        return keys
+
+    def unique_names(self) -> Iterable[UniqueName]:
+        return [*super().unique_names(), *(one for each in self._apps.items() for one in unique_names(*each))]
+
+    @cached_property
+    def _apps(self) -> dict[str, AwsApp]:
+        facts = sample_facts(self.entry.id, self.aws, self.eks) if self.apps_in_cloud else {}
+        return {
+            name: AwsApp.of(name, app, self.entry.id, self.aws, facts)
+            for name, app in self.apps_in_cloud.items()
+        }
 
     def build(self, context: BuildContext) -> DeclaredCluster:
         import pulumi
 
-        from components.aws import AwsNetwork, EksAddons, EksCluster
+        from components.aws import AwsNetwork, EksAddons, EksApps, EksCluster
 
         name, earlier = self.entry.id, list(context.earlier_modules.values())
         network = AwsNetwork(name, aws=self.aws) if self.network.cidr else self.network
@@ -181,7 +199,8 @@ class EksPlatform(AwsPlatform):
         addons = EksAddons(name, cluster=cluster, **self.addon_arguments(context))
         for each in addons._warnings:
             each.apply(lambda texts: list(map(context.warn, texts)))
-        return DeclaredCluster(cluster, list(addons))
+        apps = EksApps(name, cluster=cluster, apps=self.apps_in_cloud) if self.apps_in_cloud else ()
+        return DeclaredCluster(cluster, list(addons), identities=list(apps))
 
     def review_modules(self, modules: Mapping[str, TerraformModule], warn: Callable[[str], None]) -> None:
         """A cluster that is `existing` by name counts as someone else's, even if a module here makes it."""

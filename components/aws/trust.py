@@ -28,7 +28,9 @@ def answers(
 ) -> Iterator[Trust]:
     """`by_pod_identity` names the addons whose roles go by an association, and not by an annotation."""
     carried = [(str(each.annotations.get(IDENTITY_ANNOTATIONS["roleArn"])), each, False) for each in accounts]
-    for facts in (handoff["addons"].get(each, {}) for each in by_pod_identity):
+    associated = [handoff["addons"].get(each, {}) for each in by_pod_identity]
+    associated += [each for each in handoff.get("apps", {}).values() if each["identity"] == "podIdentity"]
+    for facts in associated:
         names = [value for key, value in facts.items() if key.lower().endswith("serviceaccount")]
         carried += [
             (str(facts.get("roleArn")), ServiceAccount(facts["namespace"], e, {}), True) for e in names

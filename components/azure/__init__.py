@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from components.azure.acm import AcmRegistration
     from components.azure.addons import AksAddons, AroAddons
     from components.azure.aks_cluster import AksCluster
+    from components.azure.apps import AzureApps
     from components.azure.bootstrap import OpenShiftGitOps
     from components.azure.cluster import AroCluster
     from components.azure.infrastructure import AzureInfrastructure
@@ -19,6 +20,7 @@ __all__ = [
     "AksCluster",
     "AroAddons",
     "AroCluster",
+    "AzureApps",
     "AzureInfrastructure",
     "AzureSettings",
     "OpenShiftGitOps",
@@ -31,6 +33,7 @@ __getattr__ = exports(
     AksCluster="aks_cluster",
     AroAddons="addons",
     AroCluster="cluster",
+    AzureApps="apps",
     AzureInfrastructure="infrastructure",
     AzureSettings="settings",
     OpenShiftGitOps="bootstrap",

@@ -12,6 +12,11 @@ from components.catalog.checks import placeholder_problems
 from components.catalog.selection import EnabledAddon
 from components.catalog.templates import PLACEHOLDER, PlaceholderError, Scope, fill
 
+NEEDS_AN_ISSUER = (
+    "needs workload identity, and so managed identities: "
+    "a cluster with a service principal has no OIDC issuer."
+)
+
 
 def azure_addon_problems(
     enabled: Sequence[EnabledAddon], azure: AzureSettings, facts: Scope, skip: Container[object] = ()
@@ -48,11 +53,7 @@ def handed_over(enabled: Sequence[EnabledAddon], facts: Scope) -> dict[Keys, set
 def _identity_problems(addon: EnabledAddon, needs: AzureNeeds, facts: Scope) -> Iterator[Problem]:
     here = ("addons", addon.name)
     if has_identity(addon) and "oidcIssuer" not in facts["azure"]:
-        yield Problem(
-            here,
-            f"{addon.name} needs workload identity, and so managed identities: "
-            "a cluster with a service principal has no OIDC issuer.",
-        )
+        yield Problem(here, f"{addon.name} {NEEDS_AN_ISSUER}")
     if needs.uses_vault and "keyVaultId" not in facts["azure"]:
         yield Problem(here, f"{addon.name} needs azure.keyVault.")
 

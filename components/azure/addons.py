@@ -13,12 +13,13 @@ from components.azure.addon_scope import PLATFORM_PROJECT, has_projects, scope_o
 from components.azure.aks_cluster import AksCluster
 from components.azure.cluster import AroCluster
 from components.azure.modules import MODULES, as_text, azurerm
+from components.azure.workload_identity import account_annotations, identity_variables
 from components.catalog.azure import ZONE_FACTS, AzureNeeds
 from components.catalog.charts import AddonChoices, Catalog, ChartSources, assemble, parse
 from components.catalog.checks import addon_problems, refuse
 from components.catalog.definition import CloudName
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
-from components.catalog.templates import Scope, fill, once_known, overlay
+from components.catalog.templates import Scope, fill, overlay
 from components.parts import Addon
 
 
@@ -72,15 +73,14 @@ class _AzureAddons(pulumi.ComponentResource):
     def _cloud_part(self, addon: EnabledAddon, needs: AzureNeeds, scope: Scope) -> CloudPart:
         if has_identity(addon):
             module = self._identity(addon, needs, scope)
-            ids = {"client-id": module.outputs["client_id"], "tenant-id": self._cluster.azure.tenant_id}
-            # External Secrets refuses an id that is both in its Secret and on its service account.
-            annotations = {f"azure.workload.identity/{key}": value for key, value in ids.items()}
+            client_id = module.outputs["client_id"]
             zones = {key: module.outputs[to_snake(key)] for key in ZONE_FACTS if needs.zones}
             return CloudPart(
-                facts={"clientId": ids["client-id"], **zones},
+                facts={"clientId": client_id, **zones},
                 values=overlay(needs.values, needs.identity_values),
-                annotations={} if needs.identity_secret else annotations,
-                identity=None if needs.identity_secret else ids["client-id"],
+                # External Secrets refuses an id that is both in its Secret and on its service account.
+                annotations={} if needs.identity_secret else account_annotations(self._cluster, client_id),
+                identity=None if needs.identity_secret else client_id,
                 resources=[module],
             )
         if needs.reads_workers:
@@ -91,24 +91,16 @@ class _AzureAddons(pulumi.ComponentResource):
         return CloudPart(values=needs.values)
 
     def _identity(self, addon: EnabledAddon, needs: AzureNeeds, scope: Scope) -> TerraformModule:
-        azure, facts = self._cluster.azure, self._cluster.facts["azure"]
+        cluster, account = self._cluster, addon.service_accounts(scope)[0]
         variables = {
-            "name": once_known(lambda known: f"{known[0]}-{addon.name}", [facts["clusterName"]]),
-            "subscription_id": azure.subscription_id,
-            "resource_group": facts["resourceGroup"],
-            "location": facts["location"],
-            "oidc_issuer": facts["oidcIssuer"],
-            "service_account": {"namespace": addon.namespace, "name": addon.service_accounts(scope)[0]},
+            **identity_variables(cluster, addon.name, addon.namespace, account),
             "roles": [{"id": role.id, "scope": fill(role.scope, scope)} for role in needs.roles],
-            "key_vault_has_rbac": self._cluster.infrastructure.key_vault_has_rbac
-            if needs.uses_vault
-            else True,
-            "tags": azure.tags,
+            "key_vault_has_rbac": cluster.infrastructure.key_vault_has_rbac if needs.uses_vault else True,
         }
         if zones := needs.zones:
             given = fill({"names": zones.names, "ids": zones.ids}, scope)
             variables["zones"] = {**given, "lists_them": zones.lists_them}
-        return self._module(addon, "identity", variables, {"azurerm": azurerm(azure)})
+        return self._module(addon, "identity", variables, {"azurerm": azurerm(cluster.azure)})
 
     def _module(
         self, addon: EnabledAddon, folder: str, variables: Mapping[str, Any], providers: Mapping[str, Any]

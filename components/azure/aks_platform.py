@@ -64,4 +64,4 @@ class AksPlatform(AzureClusterPlatform):
             opts=pulumi.ResourceOptions(depends_on=list(context.earlier_modules.values())),
         )
         addons = AksAddons(self.entry.id, cluster=cluster, **self.addon_arguments(context))
-        return DeclaredCluster(cluster, list(addons))
+        return self.with_apps(cluster, addons)

@@ -110,7 +110,7 @@ class AroPlatform(AzureClusterPlatform):
                 name, cluster=cluster, hub=hub, cluster_set=acm.cluster_set, labels=acm.labels
             )
             cluster.resources = [*cluster.resources, *registration.resources]
-        return DeclaredCluster(cluster, list(addons))
+        return self.with_apps(cluster, addons)
 
     def teardown_hazard(self, changes: Sequence[Change]) -> str | None:
         deleted = {each.address for each in changes if (each.module, each.action) == ("cluster", "delete")}

@@ -35,7 +35,7 @@ class Statement(Settings):
         min_length=1
     )
     resources: list[Later[str]] = Field(min_length=1)
-    """ARNs, `*`, or what the addon has: `queue`, `zones`, `bucket`, `objects`, `logGroup`, `nodeRole`."""
+    """ARNs, `*`, or the name of something that the addon or the app has, such as `queue`."""
     conditions: dict[str, dict[str, Any]] = {}
     """As in IAM: operator, then key, then values."""
     when: list[str] = []
@@ -113,6 +113,8 @@ class NodeIngress(Settings):
 class AwsNeeds(Settings):
     """What an addon gets on EKS. It has a role if any statement or managed policy applies."""
 
+    namespace: str | None = None
+    """In place of the definition's."""
     statements: list[Statement] = []
     managed_policies: list[str] = []
     """AWS's own, by name."""

@@ -13,7 +13,7 @@ class Role(Settings):
     id: Uuid
     """The role's definition."""
     scope: Later[str]
-    """A resource id, such as `<<azure.keyVaultId>>`."""
+    """A resource id: `<<azure.keyVaultId>>` in a definition, or `${{ azure.keyVaultId }}` for an app."""
 
 
 class Zones(Settings):

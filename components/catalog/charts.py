@@ -8,7 +8,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from components.catalog.checks import addon_problems, refuse
-from components.catalog.definition import AddonDefinition, Case, Generated
+from components.catalog.definition import AddonDefinition, Case, Companion, Generated
 from components.catalog.selection import CloudPart, EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
 from components.catalog.templates import Scope, fill, overlay
@@ -104,13 +104,13 @@ def _main_chart(addon: EnabledAddon, scope: Scope, cloud: CloudPart, sources: Ch
 def _identity_values(addon: EnabledAddon, scope: Scope, cloud: CloudPart) -> Iterator[Any]:
     for account, name in zip(addon.definition.service_accounts, addon.service_accounts(scope), strict=True):
         annotations = {"annotations": dict(cloud.annotations)} if cloud.annotations else {}
-        yield _at(account.path, {"name": name, **annotations})
+        yield values_at(account.path, {"name": name, **annotations})
         if account.pod_annotations and cloud.identity is not None:
             # A pod is given its credentials when it is made, and keeps those.
-            yield _at(account.pod_annotations, {IDENTITY_ANNOTATION: cloud.identity})
+            yield values_at(account.pod_annotations, {IDENTITY_ANNOTATION: cloud.identity})
 
 
-def _at(path: str, leaf: Any) -> Any:
+def values_at(path: str, leaf: Any) -> Any:
     return reduce(lambda inner, key: {key: inner}, reversed(path.split(".")), leaf)
 
 
@@ -126,18 +126,27 @@ def _generated(addon: EnabledAddon, cases: Iterable[Case]) -> list[Generated]:
 def _companions(addon: EnabledAddon, scope: Scope, sources: ChartSources) -> list[Chart]:
     return [
         Chart(
-            release=each.chart,
+            release=release,
             namespace=addon.namespace,
             repo=_repo(addon, sources) if each.version else "",
             chart=each.chart,
             version=each.version or "",
-            values=overlay(fill(each.values, scope), scope["options"].get(each.overrides or "") or {}),
+            values=overlay(fill(each.values, scope), given),
             wave=each.wave,
             packaged=each.version is None,
         )
         for each in addon.definition.companions
         if each.when is None or addon.is_set(each.when)
+        for release, given in _releases_of(each, scope["options"]).items()
     ]
+
+
+def _releases_of(companion: Companion, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's values for each."""
+    if companion.each is None:
+        return {companion.chart: options.get(companion.overrides or "") or {}}
+    entries = options[companion.each] or {}
+    return {f"{companion.chart}-{key}": overlay({"name": key}, given) for key, given in entries.items()}
 
 
 def _repo(addon: EnabledAddon, sources: ChartSources) -> Any:

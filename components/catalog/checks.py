@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from bridge.errors import BridgeError, Problem, did_you_mean
 from bridge.settings import is_pending
 from components.catalog.definition import CIRCUMSTANCES, AddonDefinition, CloudName, Option, is_among
+from components.catalog.entries import entry_problems
 from components.catalog.registry import builtin
 from components.catalog.selection import EnabledAddon, enabled_addons
 from components.catalog.settings import AddonSettings
@@ -102,7 +103,7 @@ def _definition_problems(name: str, definition: AddonDefinition, addons: list[st
         yield Problem(("catalog", name, "options", option), f'every addon has a setting named "{option}".')
     named = [
         *definition.needs_one_of,
-        *(option for each in definition.companions for option in (each.when, each.overrides)),
+        *(option for each in definition.companions for option in (each.when, each.overrides, each.each)),
         *(option for each in (definition.aws.statements if definition.aws else []) for option in each.when),
     ]
     for option in filter(None, named):
@@ -128,6 +129,7 @@ def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
         else:
             advice = did_you_mean(key, [*addon.options, *_setting_keys()])
             yield Problem((*here, key), f'{addon.name} has no setting named "{key}".{advice}')
+    yield from entry_problems(addon)
     needed = [option for option in addon.definition.needs_one_of if option in addon.options]
     if needed and not any(map(addon.is_set, needed)):
         yield Problem(here, f"{addon.name} needs {' or '.join(f'`{option}`' for option in needed)}.")

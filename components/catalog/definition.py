@@ -100,6 +100,8 @@ class Companion(Settings):
     """The option that holds the user's values for it."""
     when: str | None = None
     """An option that must be set for it to be installed."""
+    each: str | None = None
+    """A map option. Each entry is the values of a release, CHART-KEY, whose `name` is the key."""
 
 
 class AksNeeds(AzureNeeds):
@@ -156,6 +158,8 @@ class AddonDefinition(Settings):
 
     def on(self, cloud: CloudName | None) -> Self:
         """As it is on that kind of cluster."""
+        if cloud == "aws" and self.aws and self.aws.namespace:
+            return self.model_copy(update={"namespace": self.aws.namespace})
         if cloud != "aks" or (aks := self.aks) is None:
             return self
         changes = {

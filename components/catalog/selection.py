@@ -73,14 +73,7 @@ class EnabledAddon:
         return [self.name_in_values(account, name) for account, name in accounts]
 
     def name_in_values(self, account: ServiceAccount, otherwise: Any) -> Any:
-        found: Any = self.settings.values
-        for key in (*account.path.split("."), "name"):
-            if is_pending(found):
-                break
-            if not isinstance(found, dict) or key not in found:
-                return otherwise
-            found = found[key]
-        return found
+        return name_in_values(self.settings.values, account.path, otherwise)
 
     def _given(self, option: str) -> Any:
         return self.settings.options.get(option)
@@ -101,6 +94,17 @@ class CloudPart:
     """Those of `CIRCUMSTANCES` that only the cloud can tell."""
     resources: Sequence[Any] = ()
     leftovers_command: Any = None
+
+
+def name_in_values(values: Any, path: str, otherwise: Any) -> Any:
+    """The service account's name, as the user's Helm values have it."""
+    for key in (*path.split("."), "name"):
+        if is_pending(values):
+            break
+        if not isinstance(values, dict) or key not in values:
+            return otherwise
+        values = values[key]
+    return values
 
 
 def enabled_addons(

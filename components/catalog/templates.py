@@ -76,9 +76,13 @@ def _fill_text(text: str, scope: Scope) -> Any:
 
 
 def _value_of(section: str, key: str, conversion: str | None, *, scope: Scope) -> Any:
+    if conversion == "optional":
+        return scope.get(section, {}).get(key)
     value = _look_up(section, key, scope)
     if conversion not in (None, "text"):
-        raise PlaceholderError(f"<<{section}.{key} | {conversion}>>: only `text` may follow the bar.")
+        raise PlaceholderError(
+            f"<<{section}.{key} | {conversion}>>: `text` or `optional` may follow the bar."
+        )
     return once_known(lambda known: _as_text(*known), [value]) if conversion else value
 
 

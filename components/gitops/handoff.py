@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import pulumi
 
@@ -18,14 +18,12 @@ from components.gitops.helm import helm_release
 from components.gitops.hub import Hub
 from components.gitops.outputs import Resolved, resolve_outputs, without_outputs
 from components.gitops.releases import Declared, declare
-from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings
-from components.parts import Addon, Cluster
+from components.gitops.settings import AppSettings, GitOpsSettings, SecretSettings, enabled_apps
+from components.parts import Addon, AppIdentity, Cluster
 from gitops import HandoffError, values_file
 from gitops.spec import HandoffSpec
 from gitops.text import to_json
 from gitops.validate import validate
-
-S = TypeVar("S", AppSettings, SecretSettings)
 
 
 class Bootstrap(Protocol):
@@ -51,6 +49,7 @@ class Handoff(pulumi.ComponentResource):
 
     `name` names the objects that own workloads, so it must never change. `cluster_name` may.
     Without `gitops` settings it makes no Application, as there is no repository to make one from.
+    `identities` are what the apps with `aws` or `azure` have in the cloud.
     `readers` gives, for a handoff, the keys that must not be dropped, and who reads each.
     With a Kubernetes provider in `opts`, that provider writes the objects.
     """
@@ -71,6 +70,7 @@ class Handoff(pulumi.ComponentResource):
         custom: Mapping[str, Any] | None = None,
         gitops: GitOpsSettings | Mapping[str, Any] | None = None,
         apps: Mapping[str, AppSettings | Mapping[str, Any]] | None = None,
+        identities: Iterable[AppIdentity] = (),
         secrets: Mapping[str, SecretSettings | Mapping[str, Any]] | None = None,
         bootstrap: Bootstrap | None = None,
         hub: Hub | None = None,
@@ -81,17 +81,19 @@ class Handoff(pulumi.ComponentResource):
     ) -> None:
         super().__init__("gitops-bridge:components:Handoff", name, None, opts)
         gitops, addons = GitOpsSettings.model_validate(gitops or {"rootApp": False}), list(addons)
-        declared = declare(addons, _each_as(AppSettings, apps), gitops)
+        of_apps = {each.name: each for each in identities}
+        declared = declare(addons, enabled_apps(apps), of_apps, gitops)
         named = {key: value for key, value in (("name", cluster_name), ("environment", environment)) if value}
         facts = {
             **cluster.facts,
             "cluster": {**cluster.facts["cluster"], **named},
             "addons": {each.name: each.facts for each in addons},
+            **({"apps": {name: each.facts for name, each in of_apps.items()}} if of_apps else {}),
             "custom": custom or {},
         }
         self._spec = spec.declared(name, facts, addons, [each.release for each in declared], gitops, hub)
         self._outline = spec.outline(self._spec)
-        self._secrets = _with_those_of(addons, _each_as(SecretSettings, secrets))
+        self._secrets = _with_those_of(addons, secrets or {})
         self._private = spec.private_values(self._secrets, gitops)
         self._cluster, self._readers = cluster, readers
         self._provider = self.get_provider("kubernetes:core/v1:ConfigMap")
@@ -107,7 +109,9 @@ class Handoff(pulumi.ComponentResource):
         given = opts.depends_on if opts and isinstance(opts.depends_on, Sequence) else ()
         base = [*cluster.resources, *self._engine]
         releases = self._releases(declared, base, [*base, *given]) if cluster.connection else []
-        everything = [*base, *given, *(each for addon in addons for each in addon.resources), *releases]
+        in_cloud = [each for addon in addons for each in addon.resources]
+        in_cloud += [each for identity in of_apps.values() for each in identity.resources]
+        everything = [*base, *given, *in_cloud, *releases]
         publication = self._publication(everything)
         if cluster.connection:
             self._drain(publication)
@@ -229,14 +233,8 @@ class Handoff(pulumi.ComponentResource):
         return pulumi.ResourceOptions(parent=self, depends_on=list(resources))
 
 
-def _each_as(model: type[S], given: Mapping[str, Any] | None) -> dict[str, S]:
-    return {name: model.model_validate(each) for name, each in (given or {}).items()}
-
-
-def _with_those_of(
-    addons: Sequence[Addon], secrets: Mapping[str, SecretSettings]
-) -> dict[str, SecretSettings]:
-    merged = dict(secrets)
+def _with_those_of(addons: Sequence[Addon], secrets: Mapping[str, Any]) -> dict[str, SecretSettings]:
+    merged = {name: SecretSettings.model_validate(each) for name, each in secrets.items()}
     for addon in addons:
         for name, data in addon.secrets.items():
             if name in merged:

@@ -23,6 +23,10 @@ def publish(
     """One resource for each entry, each after the one before. `outline` has their names."""
     if any(each.fill for each in outline):
         raise Refused("the configMap route needs a generated token, which a Kubernetes provider cannot make.")
+    if shared := next((each.ref for each in outline if each.shared), None):
+        raise Refused(
+            f"{shared} is shared with an app's own manifests, and a Kubernetes provider would own it."
+        )
     resources: list[pulumi.Resource] = []
     for index, entry in enumerate(outline):
         api_version, kind = entry.ref.api_version, entry.ref.kind

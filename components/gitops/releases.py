@@ -1,16 +1,20 @@
-"""Every Helm release of a cluster, whether an addon's or the team's, with its one owner."""
+"""Every release of a cluster, whether an addon's or the team's, with its one owner."""
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from functools import reduce
+from typing import Any, cast
 
 import pulumi
 
 from bridge.errors import Refused
+from components.catalog.app_needs import AppAccount
+from components.catalog.charts import IDENTITY_ANNOTATION, values_at
+from components.catalog.templates import overlay
 from components.differences import for_argo_cd
 from components.gitops.settings import AppSettings, GitOpsSettings
-from components.parts import Addon, Chart, Command
+from components.parts import Addon, AppIdentity, Chart, Command
 from gitops import HandoffError, limits
 from gitops.spec import Owner, Release
 
@@ -27,11 +31,14 @@ class Declared:
 
 
 def declare(
-    addons: Iterable[Addon], apps: Mapping[str, AppSettings], gitops: GitOpsSettings
+    addons: Iterable[Addon],
+    apps: Mapping[str, AppSettings],
+    identities: Mapping[str, AppIdentity],
+    gitops: GitOpsSettings,
 ) -> list[Declared]:
     """In the order of their waves."""
     declared = [each for addon in addons for each in _of_addon(addon, gitops)]
-    declared += [Declared(_of_app(name, app, gitops)) for name, app in apps.items() if app.enabled]
+    declared += [_of_app(name, app, identities.get(name), gitops) for name, app in apps.items()]
     seen: set[str] = set()
     for each in declared:
         try:
@@ -70,19 +77,40 @@ def _of_addon(addon: Addon, gitops: GitOpsSettings) -> Iterator[Declared]:
         yield Declared(release, addon.resources, chart if by_terraform else None, leftovers)
 
 
-def _of_app(name: str, app: AppSettings, gitops: GitOpsSettings) -> Release:
-    return Release(
-        name=name,
-        namespace=app.namespace or name,
+def _of_app(name: str, app: AppSettings, identity: AppIdentity | None, gitops: GitOpsSettings) -> Declared:
+    if app.cloud and identity is None:
+        raise Refused(f"the app {name} needs an identity: give `identities`, such as an EksApps.")
+    identity, is_chart = identity or AppIdentity(name, {}), app.source_type == "helm"
+    account = {"name": app.account_name(name), "annotations": dict(identity.annotations)}
+    wiring = _wiring(app.account, account, identity) if app.account and is_chart else []
+    release = Release(
+        name=app.release(name),
+        renamed_to=name if app.moved_from else None,
+        namespace=app.namespace_of(name),
         owner="gitops" if app.app else "none",
         wave=app.wave,
         project=app.project,
         repo=app.repo or gitops.repo,
         chart=app.chart,
         path=app.path and posixpath.normpath(app.path),
+        type=app.source_type,
         version=app.version or gitops.revision,
-        values=app.values,
+        values=reduce(overlay, [*wiring, app.values]),
+        kustomize=app.kustomize,
+        account=account if app.account and not is_chart else None,
         slice=app.handoff,
         ignore_differences=for_argo_cd(app.ignore_differences),
         keep_data=gitops.keep_data if app.keep_data is None else app.keep_data,
     )
+    return Declared(release, identity.resources)
+
+
+def _wiring(places: AppAccount, account: Mapping[str, Any], identity: AppIdentity) -> list[Any]:
+    """The Helm values that give a chart's pods their service account and its identity."""
+    rolling = {} if identity.revision is None else {IDENTITY_ANNOTATION: identity.revision}
+    parts = (
+        (places.path, account if identity.annotations else {"name": account["name"]}),
+        (places.pod_annotations, rolling),
+        (places.pod_labels, dict(identity.pod_labels)),
+    )
+    return [values_at(path, value) for path, value in parts if path and value]

@@ -61,6 +61,7 @@ def helm_release(handoff: HandoffSpec, release: Release) -> HelmRelease:
 def entries(handoff: HandoffSpec) -> list[Entry]:
     rendered = render(handoff)
     return [
+        *(Entry(side="cluster", manifest=each, shared=True) for each in rendered.shared),
         *(Entry(side="cluster", manifest=each) for each in rendered.cluster),
         *(_engine_entry(handoff, each) for each in rendered.engine),
     ]

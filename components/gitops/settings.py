@@ -1,14 +1,18 @@
 """The `gitops`, `apps` and `secrets` sections of stacks.yaml, which are also the components' arguments."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bridge.settings import Later, ModuleControls, Settings, is_pending
+from components.catalog.app_needs import AppAccount, AppAws, AppAzure, NameOrAccount
+from components.catalog.selection import name_in_values
 from components.differences import IgnoredDifference
 from components.fields import Key, Labels, Name
 from gitops import limits
+from gitops.model import SourceType
 from gitops.types import TypeName
 
 
@@ -142,7 +146,7 @@ class GitOpsSettings(Settings):
 
 
 class AppSettings(Settings):
-    """One of the team's own charts, deployed by the chart-of-charts."""
+    """One of the team's own apps, deployed by the chart-of-charts."""
 
     alternatives: ClassVar[tuple[frozenset[str], ...]] = (frozenset({"chart"}), frozenset({"path"}))
 
@@ -154,13 +158,19 @@ class AppSettings(Settings):
     chart: str | None = None
 
     path: str | None = None
-    """The chart's folder in the Git repository."""
+    """A folder of the Git repository: a chart, a Kustomization or plain manifests."""
+
+    type: SourceType | None = None
+    """Which of those it is. By default the folder tells, or `helm` if the checkout lacks it."""
+
+    moved_from: Name | None = None
+    """Its first name, which its release, its objects and its cloud resources keep."""
 
     version: str | None = None
     """The chart's version, or the Git revision (by default `gitops.revision`)."""
 
     namespace: Name | None = None
-    """By default the app's name."""
+    """By default the release's name."""
 
     wave: int = 10
     """Lower waves are synced first and drained last. Addons come before the default."""
@@ -169,6 +179,16 @@ class AppSettings(Settings):
     """Its Argo CD project, if not the cluster's."""
 
     values: dict[str, Any] = Field(default={})
+    """A chart's values. For any other app, more keys of the ConfigMap `<app>-handoff`."""
+
+    kustomize: dict[str, Any] = Field(default={})
+    """What Argo CD lays over a Kustomization, in its own form: `images`, `patches`, `replicas` and so on."""
+
+    service_account: NameOrAccount = None
+    """Its name, or a map. An app with `aws` or `azure` has one in any case."""
+
+    aws: AppAws | None = None
+    azure: AppAzure | None = None
 
     ignore_differences: list[IgnoredDifference] = Field(default=[])
     """What its chart generates anew at each render, or a controller changes. With Argo CD only."""
@@ -190,7 +210,42 @@ class AppSettings(Settings):
             raise ValueError("give either chart (in a Helm repository) or path (in Git)")
         if self.chart and not (self.repo and self.version):
             raise ValueError("chart needs repo and version")
+        if self.chart and self.type not in (None, "helm"):
+            raise ValueError(f"type: {self.type} needs path, not chart")
+        if self.kustomize and (self.chart or self.type not in (None, "kustomize")):
+            raise ValueError("kustomize is for a path that holds a Kustomization")
         return self
+
+    def release(self, name: str) -> str:
+        """Given its key under `apps`."""
+        return self.moved_from or name
+
+    def namespace_of(self, name: str) -> str:
+        return self.namespace or self.release(name)
+
+    @property
+    def source_type(self) -> SourceType:
+        return self.type or ("kustomize" if self.kustomize else "helm")
+
+    @property
+    def cloud(self) -> AppAws | AppAzure | None:
+        return self.aws or self.azure
+
+    @property
+    def account(self) -> AppAccount | None:
+        return self.service_account or (AppAccount() if self.cloud else None)
+
+    def account_name(self, name: str) -> Any:
+        """The name that a chart will render, even if its values override ours. It may be pending."""
+        account = self.account or AppAccount()
+        given = account.name or self.release(name)
+        return name_in_values(self.values, account.path, given) if self.source_type == "helm" else given
+
+
+def enabled_apps(apps: Mapping[str, AppSettings | Mapping[str, Any]] | None) -> dict[str, AppSettings]:
+    """From the looser forms that a program may pass."""
+    parsed = {name: AppSettings.model_validate(each) for name, each in (apps or {}).items()}
+    return {name: each for name, each in parsed.items() if each.enabled}
 
 
 class SecretSettings(Settings):

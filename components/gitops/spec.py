@@ -14,6 +14,7 @@ from components.gitops.settings import GitOpsSettings, SecretSettings
 from components.parts import Addon, Facts
 from gitops import HandoffError
 from gitops.flat import AddonNames
+from gitops.model import APP_FACTS
 from gitops.spec import Generator, HandoffSpec, Release, Repository, Spoke
 
 _GENERATOR_SCRIPT = Path(__file__).with_name("generator.py")
@@ -73,7 +74,7 @@ def with_values(spec: HandoffSpec, public: Resolved) -> HandoffSpec:
     return replace(
         spec,
         facts={section: values[_users_key(section)] for section in spec.facts},
-        releases=[replace(each, **values["apps"].get(each.name, {"values": {}})) for each in spec.releases],
+        releases=[replace(each, **values["apps"][each.key]) for each in spec.releases],
         annotations=values["gitops"]["annotations"],
         spoke=hub and Spoke(**hub),
     )
@@ -97,13 +98,20 @@ def _public(spec: HandoffSpec) -> dict[str, Any]:
     """What anyone who can read the cluster or the repository will see, under the keys of stacks.yaml."""
     return {
         **{_users_key(section): facts for section, facts in spec.facts.items()},
-        "apps": {each.name: {"repo": each.repo, "values": each.values} for each in spec.delivered},
+        "apps": {each.key: _unsettled(each) for each in spec.releases},
         "gitops": {"annotations": spec.annotations, "hub": spec.spoke and vars(spec.spoke)},
     }
 
 
+def _unsettled(release: Release) -> dict[str, Any]:
+    """The fields that may hold Outputs. A chart's are published only if GitOps installs it."""
+    if release.owner != "gitops" and release.type == "helm":
+        return {"values": {}}
+    return {name: getattr(release, name) for name in ("repo", "values", "kustomize", "account")}
+
+
 def _users_key(section: str) -> str:
-    return "handoff" if section == "custom" else section
+    return {"custom": "handoff", "apps": APP_FACTS}.get(section, section)
 
 
 def _generator(gitops: GitOpsSettings) -> Generator | None:

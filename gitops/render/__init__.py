@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gitops import limits
 from gitops.errors import HandoffError
 from gitops.paths import leaves
-from gitops.render import argocd, config_maps, flux, generator, spoke
+from gitops.render import accounts, argocd, config_maps, flux, generator, spoke
 from gitops.spec import HandoffSpec, Manifest
 from gitops.text import as_text
 from gitops.validate import validate
@@ -13,10 +13,12 @@ from gitops.validate import validate
 
 @dataclass(frozen=True)
 class Rendered:
-    """Objects in the order to write them. Without a hub, both lists go to the one cluster."""
+    """Objects in the order to write them. Without a hub, all go to the one cluster."""
 
     cluster: list[Manifest]
     engine: list[Manifest]
+    shared: list[Manifest]
+    """Our fields of objects in the cluster that an app's own manifests may declare too."""
 
 
 def render(handoff: HandoffSpec) -> Rendered:
@@ -25,8 +27,9 @@ def render(handoff: HandoffSpec) -> Rendered:
     rendered = Rendered(
         cluster=[*config_maps.slices(handoff), *spoke.access(handoff)],
         engine=[config_maps.handoff(handoff), *_for_engine(handoff)],
+        shared=accounts.objects(handoff),
     )
-    for manifest in (*rendered.cluster, *rendered.engine):
+    for manifest in (*rendered.shared, *rendered.cluster, *rendered.engine):
         try:
             limits.check_object(manifest)
         except limits.TooLarge as error:

@@ -7,7 +7,7 @@ from gitops.errors import HandoffError
 from gitops.flat import identifier
 from gitops.paths import lookup
 from gitops.spec import HandoffSpec, Manifest, Release
-from gitops.text import to_json, to_yaml
+from gitops.text import as_text, to_json, to_yaml
 
 DOCUMENT_KEY = "handoff_json"
 VALUES_KEY = "values_yaml"
@@ -32,10 +32,16 @@ def release_key(release: Release) -> str:
 
 def slices(handoff: HandoffSpec) -> Iterator[Manifest]:
     for release in handoff.releases:
-        if release.slice:
-            data = {key: text for path in release.slice for key, text in _under(handoff, release, path)}
-            name = limits.own_name(release.name, "handoff")
+        data = {key: text for path in release.slice for key, text in _under(handoff, release, path)}
+        values = {} if release.type == "helm" else release.values
+        if release.slice or values:
+            data |= {key: as_text(value) for key, value in values.items() if value is not None}
+            name = slice_name(release.name)
             yield handoff.manifest("v1", "ConfigMap", name, {"namespace": release.namespace}, data=data)
+
+
+def slice_name(release: str) -> str:
+    return limits.own_name(release, "handoff")
 
 
 def _under(handoff: HandoffSpec, release: Release, path: str) -> Iterator[tuple[str, str]]:
@@ -43,5 +49,5 @@ def _under(handoff: HandoffSpec, release: Release, path: str) -> Iterator[tuple[
     try:
         lookup(handoff.document, keys)
     except KeyError as error:
-        raise HandoffError(f"apps.{release.name}.handoff asks for {path}, but {error.args[0]}") from None
+        raise HandoffError(f"apps.{release.key}.handoff asks for {path}, but {error.args[0]}") from None
     return ((key, each.text) for key, each in handoff.flat.items() if each.keys[: len(keys)] == keys)

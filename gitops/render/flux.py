@@ -38,6 +38,8 @@ def repository_secret(
 def _source(handoff: HandoffSpec, release: Release) -> Manifest:
     if not release.repo:
         raise HandoffError(f"gitops.repo is needed: the Git repository that holds {release.path}")
+    if release.type != "helm":
+        raise HandoffError(f"{release.path} is not a chart, and with Flux an app must be one")
     spec: dict[str, Any] = {"interval": _INTERVAL, "url": release.repo}
     if release.path:
         # Flux takes no scp-like address.

@@ -25,6 +25,7 @@ _VALUE_WIDTH = 48
 class _Status:
     trails: list[Trail]
     app_problems: list[str]
+    paused: dict[str, dict[str, str | None]]
 
     @property
     def complaint(self) -> str:
@@ -45,9 +46,10 @@ def command(chosen: options.Selection) -> int:
             published = apps.published(session, cluster, checkpoint)
             chain = Chain(published)
             trails = list(chain.trails(_module_outputs(session, cluster, checkpoint)))
-            roles = apps.trust_of(session.sandbox, cluster, published.values, published.service_accounts())
+            roles = apps.trust_of(session.sandbox, cluster, published.document, published.service_accounts())
             refusals = [each.problem for each in roles if each.problem and each.is_certain]
-            status = found[cluster.name] = _Status(trails, [*chain.app_problems(), *refusals])
+            problems = [*chain.app_problems(), *refusals]
+            status = found[cluster.name] = _Status(trails, problems, published.paused())
             remarks = apps.remarks(session, cluster, checkpoint)
             remarks += [each.problem for each in roles if each.problem and not each.is_certain]
             for text in remarks:
@@ -82,11 +84,17 @@ def _module_outputs(session: Session, cluster: ClusterConfig, checkpoint: Checkp
 
 
 def _as_json(status: _Status | None) -> dict[str, Any]:
-    return {"values": [asdict(each) for each in status.trails], "apps": status.app_problems} if status else {}
+    if status is None:
+        return {}
+    return {"values": [*map(asdict, status.trails)], "apps": status.app_problems, "paused": status.paused}
 
 
 def _lines(name: str, status: _Status) -> Iterator[str]:
     yield click.style(f"{name}: {'broken' if status.complaint else 'every value has arrived'}", bold=True)
+    for app, pause in status.paused.items():
+        yield click.style(
+            f"  {app} is paused" + f" since {pause['since']}" * bool(pause["since"]), fg="yellow"
+        )
     values = [" ".join(as_text(each.value).split()) for each in status.trails]
     shown = [each if len(each) <= _VALUE_WIDTH else f"...{each[3 - _VALUE_WIDTH :]}" for each in values]
     widths = max(len(each.path) for each in status.trails), max(map(len, shown))

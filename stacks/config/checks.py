@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from bridge.errors import Problem, did_you_mean
 from bridge.values import Keys
+from components.catalog.app_needs import module_of
 from gitops import path_problem
-from gitops.model import SECTIONS
+from gitops.model import DOCUMENT_SECTIONS
 from stacks.config import graph
+from stacks.config.app_checks import app_problems
 from stacks.config.gitops_checks import gitops_problems
 from stacks.config.model import ClusterConfig
 from stacks.config.platform_checks import platform_problems
@@ -15,7 +17,7 @@ from stacks.config.references import Reference
 
 Clusters = Mapping[str, ClusterConfig]
 
-REFERENCE_ROOTS = (*SECTIONS, "modules", "clusters", "env", "secretEnv")
+REFERENCE_ROOTS = (*DOCUMENT_SECTIONS, "modules", "clusters", "env", "secretEnv")
 ALWAYS_BUILT_IN = ("handoff", "drain", "bootstrap", "hub", "spoke", "account")
 
 
@@ -46,12 +48,14 @@ def _cluster_problems(cluster: ClusterConfig, clusters: Clusters, declared: set[
         if message := _unresolvable(reference, keys, cluster, clusters, declared):
             yield Problem(keys, f"{reference}: {message}")
     yield from _module_problems(cluster)
+    yield from app_problems(cluster)
 
 
 def _module_problems(cluster: ClusterConfig) -> Iterator[Problem]:
     modules, parts = cluster.enabled_modules, graph.parts_of(cluster)
     built_in = {*ALWAYS_BUILT_IN, *(name for name, addon in cluster.addons.items() if addon.enabled)}
     built_in |= cluster.platform.reserved_names
+    built_in |= {module_of(cluster.apps[name].release(name)) for name in cluster.apps_with_identity}
     for name, module in modules.items():
         if name in built_in:
             yield Problem(("modules", name), "a built-in part of the cluster has this name. Choose another.")
@@ -68,7 +72,7 @@ def _module_problems(cluster: ClusterConfig) -> Iterator[Problem]:
                     ("modules", name, "varsFrom", index), "there is no Kubernetes cluster to read it from."
                 )
     if cycle := graph.cycle_in(parts):
-        keys = next((tuple(each.split(".")) for each in cycle if each.startswith("modules.")), ())
+        keys = next((tuple(e.split(".")) for e in cycle if e.startswith(("modules.", "apps."))), ())
         yield Problem(keys, f"these need each other: {' -> '.join(cycle)}.")
 
 
@@ -103,7 +107,9 @@ def _not_in_handoff(keys: list[str], cluster: ClusterConfig) -> str | None:
     addons = dict.fromkeys(name for name, addon in cluster.addons.items() if addon.enabled)
     # A catalog entry may hand over keys of its own, which are checked when they are read.
     path = keys[:2] if keys[0] == "addons" else keys
-    return path_problem(".".join(path), addons=addons, custom=cluster.handoff)
+    return path_problem(
+        ".".join(path), addons=addons, custom=cluster.handoff, apps=cluster.apps_with_identity
+    )
 
 
 def _no_such(kind: str, name: str, names: set[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from bridge.errors import Problem, did_you_mean
-from gitops import HandoffError, limits, path_problem
+from gitops import HandoffError, limits
 from stacks.config.graph import references_in
 from stacks.config.model import ClusterConfig
 
@@ -68,6 +68,11 @@ def _secret_problems(cluster: ClusterConfig) -> Iterator[Problem]:
 def _name_problems(cluster: ClusterConfig) -> Iterator[Problem]:
     rules: list[tuple[tuple[str, str], Callable[[str], str], str]] = [
         *((("apps", name), limits.release_name, name) for name, app in cluster.apps.items() if app.enabled),
+        *(
+            (("apps", name), limits.release_name, app.moved_from)
+            for name, app in cluster.apps.items()
+            if app.enabled and app.moved_from
+        ),
         *((("secrets", name), limits.object_name, name) for name in cluster.secrets),
     ]
     for path, rule, text in rules:
@@ -75,14 +80,6 @@ def _name_problems(cluster: ClusterConfig) -> Iterator[Problem]:
             rule(text)
         except HandoffError as error:
             yield Problem(path, f"{error}.")
-    addons = dict.fromkeys(name for name, addon in cluster.addons.items() if addon.enabled)
-    for name, app in cluster.apps.items():
-        for index, wanted in enumerate(app.handoff if app.enabled else ()):
-            # Deeper keys may be a catalog entry's or an output's own, and are checked when they are read.
-            if problem := path_problem(
-                ".".join(wanted.split(".")[:2]), addons=addons, custom=cluster.handoff
-            ):
-                yield Problem(("apps", name, "handoff", index), problem)
     for key in cluster.gitops.custom_types.keys() - cluster.handoff.keys():
         message = f'handoff has no key "{key}".{did_you_mean(key, cluster.handoff)}'
         yield Problem(("gitops", "customTypes", key), message)

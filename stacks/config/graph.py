@@ -39,10 +39,11 @@ def upstream_of(cluster: ClusterConfig) -> set[str]:
 
 
 def parts_of(cluster: ClusterConfig) -> Graph:
-    """The parts are CLOUD, `addons.NAME`, `modules.NAME` and `custom.KEY`."""
+    """The parts are CLOUD, `addons.NAME`, `apps.NAME`, `modules.NAME` and `custom.KEY`."""
     modules = cluster.enabled_modules
     addons = {f"addons.{name}" for name, addon in cluster.addons.items() if addon.enabled}
-    graph = {CLOUD: set[str]()} | {addon: {CLOUD} for addon in addons}
+    apps = {f"apps.{name}" for name in cluster.apps_with_identity}
+    graph = {CLOUD: set[str]()} | {part: {CLOUD} for part in addons | apps}
     graph |= {f"custom.{key}": set() for key in cluster.handoff}
     for name, module in modules.items():
         graph[f"modules.{name}"] = {each if "." in each else f"modules.{each}" for each in module.depends_on}
@@ -53,7 +54,7 @@ def parts_of(cluster: ClusterConfig) -> Graph:
         if keys[0] == "providers":
             # A provider that a module's outputs configure is not given to that module.
             continue
-        if keys[0] == "addons" and keys[2:3] == ("values",):
+        if keys[0] in ("addons", "apps") and keys[2:3] in (("values",), ("kustomize",)):
             continue  # Helm values feed no module.
         for part in _parts_at(("custom", *keys[1:]) if keys[0] == "handoff" else keys, graph):
             graph[part] |= needed

@@ -138,7 +138,7 @@ class ModuleConfig(ModuleControls):
     providers: Providers = {}
     """Laid over the cluster's."""
     depends_on: list[str] = []
-    """Modules, or `addons.NAME`, besides those that it refers to."""
+    """Modules, `addons.NAME` or `apps.NAME`, besides those that it refers to."""
     hooks: Hooks | None = None
     git: GitAccess | None = None
     moved_from: ModuleName | None = None
@@ -241,6 +241,10 @@ class ClusterConfig(Settings):
     @property
     def enabled_modules(self) -> dict[str, ModuleConfig]:
         return {name: module for name, module in self.modules.items() if module.enabled}
+
+    @property
+    def apps_with_identity(self) -> list[str]:
+        return [name for name, app in self.apps.items() if app.enabled and app.cloud]
 
     @property
     def platform(self) -> Platform:

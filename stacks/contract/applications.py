@@ -53,7 +53,7 @@ def review(
         }
         for chart, helm in charts.items():
             chart.note_missing_values(found, helm, engines.project_dir)
-        documents = renderer.render(application)
+        documents = found.documents = renderer.render(application)
         for chart, helm in charts.items():
             _note_unquoted_texts(found, chart, helm)
         found.produced += discovery.among(documents)

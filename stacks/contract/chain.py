@@ -9,15 +9,15 @@ from functools import cached_property
 from typing import Any, Literal
 
 from bridge import values as nested
-from bridge.kube import registration
+from bridge.kube import pauses, registration
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.objects import data_of
 from bridge.kube.target import HelmRelease
 from gitops.flat import flatten
-from gitops.model import IDENTITY_ANNOTATIONS, SECTIONS
+from gitops.model import DOCUMENT_SECTIONS, IDENTITY_ANNOTATIONS, document_in
 from gitops.paths import Keys, leaves
 from gitops.render.argocd import SECRET_TYPE, VALUES_ANNOTATION
-from gitops.render.config_maps import DOCUMENT_KEY, VALUES_KEY
+from gitops.render.config_maps import DOCUMENT_KEY, VALUES_KEY, slice_name
 from gitops.spec import OWNER_LABEL
 from gitops.text import as_text
 from stacks.contract.live import Published, application_values, parsed, root_errors, same
@@ -53,8 +53,8 @@ class Chain:
 
     def trails(self, outputs: Mapping[Keys, Any] | None = None) -> Iterator[Trail]:
         """`outputs` are the modules' own, which are ahead if a run failed before it published."""
-        values = self._published.values
-        published = dict(leaves({section: values[section] for section in SECTIONS if values.get(section)}))
+        document = self._published.document
+        published = dict(leaves({key: document[key] for key in DOCUMENT_SECTIONS if document.get(key)}))
         for keys, value in {**published, **(outputs or {})}.items():
             links = list(self._links(keys, value)) if self._where.connection else []
             yield Trail(".".join(keys), value, links)
@@ -63,7 +63,9 @@ class Chain:
         """What is wrong with the apps themselves, whichever values they take."""
         if not self._where.connection:
             return []
-        lags = (self._published.lag(each, live, healthy=False) for each, live in self._deployers)
+        # A paused app is meant to be out of sync.
+        running = ((each, live) for each, live in self._deployers if not (live and pauses.pause_of(live)))
+        lags = (self._published.lag(each, live, healthy=False) for each, live in running)
         return [*root_errors(self._published), *filter(None, lags)]
 
     def _links(self, keys: Keys, value: Any) -> Iterator[Link]:
@@ -72,8 +74,11 @@ class Chain:
         if self._has_secret:
             yield self._copy("Secret", self._where.registration, keys, value, flat, (VALUES_ANNOTATION,))
         for release, live in self._deployers:
-            if places := self._places(release, keys, value):
+            app = self._published.values["apps"][release.name]
+            if places := _places(app.get("kustomize") if "type" in app else app["values"], keys, value):
                 yield self._application(release, live, places, value)
+            if "type" in app and (places := _places(app["values"], keys, value)):
+                yield self._own_config_map(release, {str(at[0]): app["values"][at[0]] for at in places})
         yield from self._accounts(keys, value)
 
     def _copy(
@@ -98,7 +103,7 @@ class Chain:
     @cached_property
     def _flat_keys(self) -> dict[Keys, str]:
         return {
-            each.keys: key for key, each in flatten(self._published.values, self._where.addon_names).items()
+            each.keys: key for key, each in flatten(self._published.document, self._where.addon_names).items()
         }
 
     @cached_property
@@ -120,19 +125,24 @@ class Chain:
 
     @cached_property
     def _documents(self) -> dict[Stage, dict[str, Any]]:
+        def document(texts: object, key: str) -> Any:
+            found = parsed(dig(texts, key))
+            return document_in(found) if key != DOCUMENT_KEY and isinstance(found, dict) else found
+
         keys = (DOCUMENT_KEY, VALUES_KEY, VALUES_ANNOTATION)
-        return {stage: {key: parsed(dig(texts, key)) for key in keys} for stage, texts in self._texts.items()}
+        return {stage: {key: document(texts, key) for key in keys} for stage, texts in self._texts.items()}
 
     @cached_property
     def _deployers(self) -> list[tuple[HelmRelease, Manifest | None]]:
         return [(each, self._published.deployer(each)) for each in self._published.deployed]
 
-    def _places(self, release: HelmRelease, keys: Keys, value: Any) -> list[nested.Keys]:
-        """Where the release's values hold this value. Short ones could be there by chance."""
-        app = self._published.values["apps"][release.name]
-        if not isinstance(value, str) or len(value) < 3 or keys[-1] == "namespace":
-            return []
-        return [place for place, leaf in nested.leaves(app["values"]) if leaf == value]
+    def _own_config_map(self, release: HelmRelease, values: Mapping[str, Any]) -> Link:
+        """The one through which an app that is no chart gets its values."""
+        ref = Ref("v1", "ConfigMap", release.namespace, slice_name(release.name))
+        name, live = f"{ref.namespace}/{ref.name}", self._published.clusters.cluster.get(ref)
+        data = data_of(live) if live else {}
+        wrong = (_has(data.get(key), key) for key, each in values.items() if data.get(key) != as_text(each))
+        return Link("ConfigMap", name, next(wrong, None) if live else "does not exist")
 
     def _application(
         self, release: HelmRelease, live: Manifest | None, places: Sequence[nested.Keys], value: Any
@@ -146,10 +156,10 @@ class Chain:
         return Link("Application", release.application, problem)
 
     def _accounts(self, keys: Keys, value: Any) -> Iterator[Link]:
-        """An addon's service account must exist, and carry its identity wherever that goes by annotation."""
-        if keys[0] != "addons" or len(keys) != 3 or keys[2] not in IDENTITY_ANNOTATIONS:
+        """A service account must exist, and carry its identity wherever that goes by annotation."""
+        if keys[0] not in ("addons", "apps") or len(keys) != 3 or keys[2] not in IDENTITY_ANNOTATIONS:
             return
-        facts, annotation = self._published.values["addons"][keys[1]], IDENTITY_ANNOTATIONS[keys[2]]
+        facts, annotation = dig(self._published.document, *keys[:2]) or {}, IDENTITY_ANNOTATIONS[keys[2]]
         if "serviceAccount" not in facts:
             return
         ref = Ref("v1", "ServiceAccount", facts.get("namespace"), facts["serviceAccount"])
@@ -157,8 +167,16 @@ class Chain:
         found = dig(live, "metadata", "annotations", annotation)
         given = nested.leaves(self._published.values["apps"])
         expected = found is not None or any((at[-1], leaf) == (annotation, value) for at, leaf in given)
+        expected |= keys[0] == "apps" and facts.get("identity") != "podIdentity"
         wrong = _has(found, annotation) if expected and found != value else None
         yield Link("ServiceAccount", name, wrong if live else "does not exist")
+
+
+def _places(values: Any, keys: Keys, value: Any) -> list[nested.Keys]:
+    """Where a release's values hold this value. Short ones could be there by chance."""
+    if not isinstance(value, str) or len(value) < 3 or keys[-1] == "namespace":
+        return []
+    return [place for place, leaf in nested.leaves(values) if leaf == value]
 
 
 def _has(found: Any, where: str) -> str:

@@ -42,6 +42,8 @@ class Review:
     """Why it was not checked, or not wholly."""
     accounts: list[tuple[ServiceAccount, str | None]] = field(default_factory=list)
     """Those that it makes, each with its addon if that is known."""
+    documents: list[str] | None = None
+    """What it renders, if it is an Application that could be rendered."""
     produced: list[Manifest] = field(default_factory=list)
     """What it renders that may be a consumer in turn."""
     folders: set[Path] = field(default_factory=set)

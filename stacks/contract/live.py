@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import yaml
 
-from bridge.kube import argocd, durable, ownership
+from bridge.kube import argocd, durable, ownership, pauses
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.gate import Gate
 from bridge.kube.syncs import Sync
@@ -19,7 +19,7 @@ from bridge.plugin.call import Call
 from bridge.plugin.handler import Properties, Stored
 from components.gitops.location import HandoffLocation
 from components.platform import ServiceAccount
-from gitops.model import Document
+from gitops.model import Document, document_in
 from stacks.manifests.objects import annotations_of, dig, hooks_of, maps
 
 
@@ -38,6 +38,10 @@ class Published:
         return cls(where, yaml.safe_load(stack_outputs["values"]), gate)
 
     @cached_property
+    def document(self) -> Document:
+        return document_in(self.values)
+
+    @cached_property
     def clusters(self) -> Looking:
         return self.gate.look(self.where)
 
@@ -53,10 +57,25 @@ class Published:
     def deployer(self, release: HelmRelease) -> Manifest | None:
         return self.clusters.engine.get(self.where.deployer(release))
 
+    def key_of(self, release: HelmRelease) -> str:
+        """What stacks.yaml calls an app. For an addon's release, its own name."""
+        return str(self.values["apps"][release.name].get("name", release.name))
+
+    def paused(self) -> dict[str, dict[str, str | None]]:
+        """By app, since when and why."""
+        ours = {each.application: each for each in self.deployed}
+        live = self._labelled(ARGO, "Application") if self.where.connection and ours else ()
+        found = {each["metadata"]["name"]: pauses.pause_of(each) for each in live}
+        return {self.key_of(ours[name]): each for name, each in found.items() if each and name in ours}
+
+    def _labelled(self, api_version: str, kind: str) -> list[Manifest]:
+        return self.clusters.engine.find(api_version, kind, self.where.namespace, "=".join(self.where.label))
+
     def service_accounts(self) -> list[ServiceAccount]:
         """The live ones of the cluster's releases, whoever installed those. Not those of hooks."""
         releases = self.where.releases if self.where.connection else ()
         owners = {name for each in releases for name in (each.name, each.application)}
+        of_apps = {(e["namespace"], e["serviceAccount"]) for e in self.document.get("apps", {}).values()}
         found = []
         for namespace in dict.fromkeys(each.namespace for each in releases):
             for live in self.clusters.cluster.find("v1", "ServiceAccount", namespace):
@@ -66,7 +85,8 @@ class Published:
                     annotations.get("meta.helm.sh/release-name"),
                     labels.get("app.kubernetes.io/instance"),
                 )
-                if owners.intersection(marks) and not hooks_of(live):
+                is_ours = owners.intersection(marks) or (namespace, live["metadata"]["name"]) in of_apps
+                if is_ours and not hooks_of(live):
                     found.append(ServiceAccount(namespace, live["metadata"]["name"], annotations))
         return found
 
@@ -76,17 +96,20 @@ class Published:
             ownership.mark_data(self.gate.enter(self.where), self.where.releases)
 
     def remarks(self) -> Iterator[str]:
-        """Warnings about what still runs, or is kept, although the configuration no longer has it."""
+        """Warnings about what is paused, and what runs or is kept although the configuration lacks it."""
         where = self.where
         expected = {where.root, *(each["application"] for each in self.values["apps"].values())}
+        ours = {each.application: each for each in self.deployed}
         for kind in ((ARGO, "Application"), (FLUX, "HelmRelease")):
-            for live in self.clusters.engine.find(*kind, where.namespace, "=".join(where.label)):
+            for live in self._labelled(*kind):
                 name = live["metadata"]["name"]
                 if name not in expected:
                     yield (
                         f"the {live['kind']} {name} is this cluster's, but the configuration no longer has "
                         "it, and it still deploys. Add it again, or delete it."
                     )
+                elif (pause := pauses.pause_of(live)) and name in ours:
+                    yield _paused(self.key_of(ours[name]), self.values["cluster"]["name"], pause)
                 elif any(e["type"] == "ComparisonError" for e in maps(dig(live, "status", "conditions"))):
                     yield f"Argo CD cannot render {name}, and leaves it as it is. `stacks status` says why."
                 elif kept := durable.left_behind(live):
@@ -102,10 +125,13 @@ class Published:
 
     def has_other_values(self, release: HelmRelease, application: Manifest) -> bool:
         app, source = self.values["apps"][release.name], application["spec"]["source"]
-        return (
-            not same(application_values(application), app["values"])
-            or source["targetRevision"] != app["version"]
-        )
+        if "type" in app:
+            has_ours = app["type"] in source and same(
+                app.get("kustomize", source[app["type"]]), source[app["type"]]
+            )
+        else:
+            has_ours = same(application_values(application), app["values"])
+        return not has_ours or source["targetRevision"] != app["version"]
 
     def _argo_lag(self, release: HelmRelease, live: Manifest, healthy: bool) -> str | None:
         sync, status = Sync(live), live.get("status")
@@ -121,6 +147,12 @@ class Published:
         if healthy and (health := dig(status, "health", "status")) != "Healthy":
             return f"is {health}"
         return None
+
+
+def _paused(app: str, cluster: str, pause: Mapping[str, str | None]) -> str:
+    since = f" since {pause['since']}" if pause["since"] else ""
+    reason = f" ({pause['reason']})" if pause["reason"] else ""
+    return f"{app} is paused{since}{reason}. Argo CD leaves it alone until `stacks resume {app} {cluster}`."
 
 
 def _readiness(release: Manifest) -> Mapping[str, Any]:
@@ -143,7 +175,9 @@ def flux_failure(live: Manifest) -> str | None:
 
 
 def application_values(application: Manifest) -> Any:
-    return parsed(dig(application, "spec", "source", "helm", "values"))
+    """A chart's values, or what is laid over a Kustomization."""
+    source = dig(application, "spec", "source")
+    return dig(source, "kustomize") or parsed(dig(source, "helm", "values"))
 
 
 def parsed(text: str | None) -> Any:

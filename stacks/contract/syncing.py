@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bridge.errors import BridgeError
-from bridge.kube import argocd
+from bridge.kube import argocd, pauses
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.errors import Blocked
 from bridge.kube.syncs import Sync
@@ -58,7 +58,8 @@ def restart_failed_syncs(published: Published, progress: Callable[[str], None]) 
     """It does not wait to see how they end."""
     where = published.where
     ours = published.clusters.engine.find(ARGO, "Application", where.namespace, "=".join(where.label))
-    stuck = {each["metadata"]["name"] for each in ours if Sync(each).failure or Sync(each).is_in_the_way}
+    running = (each for each in ours if not pauses.pause_of(each))
+    stuck = {each["metadata"]["name"] for each in running if Sync(each).failure or Sync(each).is_in_the_way}
     if releases := [each for each in published.deployed if each.application in stuck]:
         watch = _Watch(published, published.gate.enter(where), progress)
         with suppress(Blocked):
@@ -115,6 +116,9 @@ class _Watch:
         if live and release.owner == "argocd" and not published.has_other_values(release, live):
             if reason := self._steer(live) or self._lacks(live):
                 return f"{argocd.describe(live)} {reason}"
+            if pauses.pause_of(live) and dig(live, "status", "sync", "status") != "Synced":
+                app, cluster = published.key_of(release), published.values["cluster"]["name"]
+                raise SyncFailed(f"{app} is paused, and will not sync until `stacks resume {app} {cluster}`.")
             self._raise_if_failed(live)
         return published.lag(release, live, healthy=self.healthy)
 
@@ -127,6 +131,8 @@ class _Watch:
             return "is being compared"
         if not sync.is_compared:
             return "is being compared"
+        if pauses.pause_of(live):
+            return None
         is_due = bool(sync.failure) and sync.is_current and name not in self._restarted
         if sync.is_in_the_way or (is_due and sync.is_running):
             sync.terminate(api)

@@ -7,7 +7,7 @@ account that the handoff names.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from components.platform import ServiceAccount, Trust
-from gitops.model import IDENTITY_ANNOTATIONS, Document
+from gitops.model import IDENTITY_ANNOTATIONS, Document, workloads
 from stacks.contract.findings import Review
 
 Ask = Callable[[Sequence[ServiceAccount]], Iterable[Trust]]
@@ -32,15 +32,13 @@ def review(reviews: Sequence[Review], own: Review, ask: Ask) -> None:
 
 
 def _path_of(role: str, handoff: Document) -> str | None:
-    return next(
-        (f"addons.{name}.roleArn" for name, e in handoff["addons"].items() if e.get("roleArn") == role), None
-    )
+    return next((f"{path}.roleArn" for path, each in workloads(handoff) if each.get("roleArn") == role), None)
 
 
 def _against_the_handoff(found: Review, answered: set[str]) -> Iterator[tuple[str, str]]:
-    for name, facts in found.view.handoff.document["addons"].items():
+    for owner, facts in workloads(found.view.handoff.document):
         trusted = [value for key, value in facts.items() if key.lower().endswith("serviceaccount")]
-        its_own = [account for account, addon in found.accounts if addon == name]
+        its_own = [account for account, addon in found.accounts if f"addons.{addon}" == owner]
         for fact, annotation in IDENTITY_ANNOTATIONS.items():
             if fact not in facts or not trusted:
                 continue
@@ -51,6 +49,6 @@ def _against_the_handoff(found: Review, answered: set[str]) -> Iterator[tuple[st
                 continue
             for each in carriers:
                 if each.name not in (None, *trusted) or each.namespace not in (None, facts.get("namespace")):
-                    path, wanted = f"addons.{name}.{fact}", f"{facts.get('namespace')}/{trusted[0]}"
+                    path, wanted = f"{owner}.{fact}", f"{facts.get('namespace')}/{trusted[0]}"
                     used = f"{each.namespace}/{each.name or trusted[0]}"
                     yield path, f"{path} trusts the service account {wanted}, but the chart uses {used}."

@@ -10,6 +10,7 @@ from bridge.errors import BridgeError
 from components.platform import ServiceAccount, Trust
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
+from stacks.fleet import outdated_charts
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session, environ_for
 from stacks.sandbox import Sandbox
@@ -71,18 +72,7 @@ def looked_after(session: Session, cluster: ClusterConfig, outcome: Outcome) -> 
 
 
 def _remarks(session: Session, cluster: ClusterConfig, handoff: "Published") -> list[str]:
-    found = list(handoff.remarks())
-    chart = session.checkout.locate(f"{cluster.gitops.path or '.'}/chart-of-charts")
-    unsettled = [name for name, each in handoff.values["apps"].items() if "ignoreDifferences" in each]
-    texts = session.checkout.read(chart).items() if chart and unsettled and handoff.where.has_root else ()
-    if texts and not any(
-        b"ignoreDifferences" in text for name, text in texts if name.startswith("templates")
-    ):
-        found.append(
-            f"the project's chart-of-charts does not pass ignoreDifferences on, so {', '.join(unsettled)} "
-            "will keep syncing. Run `stacks init --update-charts`, and commit."
-        )
-    return found
+    return [*handoff.remarks(), *outdated_charts.remarks(session.checkout, cluster, handoff)]
 
 
 def _has_engine(session: Session, outputs: Mapping[str, Any]) -> bool:

@@ -9,9 +9,16 @@ import pulumi
 from bridge.errors import BridgeError
 from bridge.run import RunOptions
 from gitops import HandoffError
-from gitops.model import IDENTITY_ANNOTATIONS, NUMERIC_TEXTS, SECTIONS, Document
+from gitops.model import (
+    DOCUMENT_SECTIONS,
+    IDENTITY_ANNOTATIONS,
+    NUMERIC_TEXTS,
+    Document,
+    document_in,
+    workloads,
+)
 from gitops.paths import Keys, leaves, lookup
-from gitops.spec import HandoffSpec
+from gitops.spec import HandoffSpec, Release
 from gitops.unknown import UNKNOWN, is_unknown
 from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import LockFile
@@ -86,28 +93,29 @@ def _without_state(template: Template) -> Any:
     if any(each.keys[0] == "secretEnv" for each in template.references):
         return UNKNOWN
     keys = template.lone_keys
-    if len(keys) == 3 and keys[0] == "addons" and keys[2] in IDENTITY_ANNOTATIONS:
-        return _identity(str(keys[1]), str(keys[2]))
+    if len(keys) == 3 and keys[0] in ("addons", "apps") and keys[2] in IDENTITY_ANNOTATIONS:
+        return _identity(f"{keys[0]}.{keys[1]}", str(keys[2]))
     return template
 
 
-def _identity(addon: str, key: str) -> str:
-    """Still unknown, but not to be mistaken for another addon's."""
-    return f"{UNKNOWN} addons.{addon}.{key}"
+def _identity(path: str, key: str) -> str:
+    """Still unknown, but not to be mistaken for another addon's or app's."""
+    return f"{UNKNOWN} {path}.{key}"
 
 
 def with_recorded(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -> HandoffSpec:
     """The plan with what its values file knows. `nulls` are the paths that it left out as null."""
     facts = {
-        key: _filled(handoff.document[key], recorded.get(key), (key,), nulls)
-        for key in SECTIONS
+        key: _filled(handoff.document[key], document_in(recorded).get(key), (key,), nulls)
+        for key in DOCUMENT_SECTIONS
         if key in handoff.document
     }
+
+    def known(release: Release, field: str) -> Any:
+        return _filled(getattr(release, field), dig(recorded, "apps", release.name, field), (), frozenset())
+
     releases = [
-        replace(
-            each, values=_filled(each.values, dig(recorded, "apps", each.name, "values"), (), frozenset())
-        )
-        for each in handoff.releases
+        replace(e, values=known(e, "values"), kustomize=known(e, "kustomize")) for e in handoff.releases
     ]
     return replace(handoff, facts=facts, releases=releases)
 
@@ -116,8 +124,8 @@ def completed(handoff: HandoffSpec, recorded: Document, nulls: frozenset[str]) -
     """For `check`: as `with_recorded`, and with samples for the unknowns whose form matters."""
     handoff = with_recorded(handoff, recorded, nulls)
     facts = handoff.facts
-    for addon, given in facts["addons"].items():
-        given |= {key: _identity(addon, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
+    for path, given in workloads(facts):
+        given |= {key: _identity(path, key) for key in IDENTITY_ANNOTATIONS if is_unknown(given.get(key))}
     for (section, key), sample in NUMERIC_TEXTS.items():
         if is_unknown(facts.get(section, {}).get(key)):
             facts[section][key] = sample

@@ -1,10 +1,8 @@
 """Render an Argo CD Application: each of its sources by Helm, by Kustomize, or as plain manifests."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +15,7 @@ from stacks.manifests import kustomize
 from stacks.manifests.capabilities import Capabilities
 from stacks.manifests.errors import Broken, Unavailable
 from stacks.manifests.files import with_local_dependencies
+from stacks.manifests.folders import plain_manifests, type_of
 from stacks.manifests.helm import HelmSource
 from stacks.manifests.objects import dig, documents_in, maps
 from stacks.manifests.repositories import Repositories
@@ -113,17 +112,18 @@ class Renderer:
         root, folder = self.locate(source)
         source = _overridden(source, folder, str(dig(application, "metadata", "name")))
         # In Argo CD's order: the source's own word, and then the folder's files.
-        told = next((each for each in _TYPES if source.get(each) is not None), None)
-        if told == "helm" or (not told and (folder / "Chart.yaml").is_file()):
+        told = next((each for each in _TYPES if source.get(each) is not None), None) or type_of(folder)
+        if told == "helm":
             if not (folder / "Chart.yaml").is_file():
-                raise Broken(f"there is no chart at {source.get('path')}.")
+                advice = f" For what is there, give the app `type: {it}`." if (it := type_of(folder)) else ""
+                raise Broken(f"there is no chart at {source.get('path')}.{advice}")
             return self.helm(application, source, may_be_mistyped=may_be_mistyped).template(root, folder)
-        if told == "kustomize" or (not told and kustomize.is_kustomization(folder)):
+        if told == "kustomize":
             downloads = self.repositories.downloads
             return kustomize.build(
                 folder, source.get("kustomize") or {}, downloads.new_folder(), downloads.limits
             )
-        return "\n---\n".join(_plain_manifests(folder, source.get("directory") or {}))
+        return "\n---\n".join(plain_manifests(folder, source.get("directory") or {}))
 
 
 def _referred_to(application: Manifest, name: str) -> tuple[Source, str]:
@@ -155,19 +155,3 @@ def _overridden(source: Source, folder: Path, application: str) -> Source:
         except (yaml.YAMLError, TypeError):
             raise Broken(f"{file.name} is not a map in YAML.") from None
     return source
-
-
-def _plain_manifests(folder: Path, settings: Mapping[str, Any]) -> Iterator[str]:
-    def among(name: str, patterns: str) -> bool:
-        return any(fnmatch(name, each.strip()) for each in patterns.strip("{}").split(","))
-
-    for file in sorted(folder.rglob("*") if settings.get("recurse") else folder.iterdir()):
-        name = file.relative_to(folder).as_posix()
-        if not among(name, settings.get("include") or "*") or among(name, settings.get("exclude") or ""):
-            continue
-        if file.suffix == ".jsonnet":
-            raise Unavailable(f"{name} is Jsonnet.")
-        if file.suffix in (".yaml", ".yml", ".json") and file.is_file():
-            text = file.read_text(encoding="utf-8-sig", errors="replace")
-            if "+argocd:skip-file-rendering" not in text and re.search(r"\bkind\W?:", text):
-                yield text

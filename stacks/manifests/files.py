@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from stacks.manifests import kustomize
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.programs import output_of
 
@@ -137,12 +138,14 @@ def dependencies_of(chart: Path) -> list[dict[str, Any]]:
 
 
 def with_local_dependencies(root: Path, path: str) -> list[str]:
-    """A chart's path, and those of the charts that it takes by `file://`."""
+    """A folder's path, and those of a chart's `file://` dependencies, or of a Kustomization's bases."""
     paths = [posixpath.normpath(path)]
     for each in paths:
-        for repository in (str(one.get("repository")) for one in dependencies_of(root / each)):
-            other = posixpath.normpath(posixpath.join(each, repository.removeprefix("file://")))
-            if repository.startswith("file://") and other not in paths and not other.startswith(("..", "/")):
+        repositories = (str(one.get("repository")) for one in dependencies_of(root / each))
+        charts = [one.removeprefix("file://") for one in repositories if one.startswith("file://")]
+        for relative in (*charts, *kustomize.bases_of(root / each)):
+            other = posixpath.normpath(posixpath.join(each, relative))
+            if other not in paths and not other.startswith(("..", "/")):
                 paths.append(other)
     return paths
 

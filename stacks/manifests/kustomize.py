@@ -3,8 +3,11 @@
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from bridge.toolchain import KUSTOMIZE, require
 from stacks.manifests.errors import Broken, NotRendered, Unavailable
@@ -12,11 +15,24 @@ from stacks.manifests.programs import output_of
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SAME_NAME = ("namePrefix", "nameSuffix", "namespace", "commonLabels", "commonAnnotations", "patches")
+_NAME_FOLDERS = ("resources", "bases", "components", "generators", "transformers", "validators")
 _FAILED_TO_FETCH = ("failed to run", "hit 27s timeout", "dial tcp", "proxyconnect", "--enable-helm")
 
 
 def is_kustomization(folder: Path) -> bool:
     return any((folder / each).is_file() for each in FILE_NAMES)
+
+
+def bases_of(folder: Path) -> list[str]:
+    """The folders that a Kustomization names, by their paths from it."""
+    named: list[Any] = []
+    for name in FILE_NAMES:
+        # Kustomize will say what is wrong with a file that is broken.
+        with suppress(OSError, yaml.YAMLError, AttributeError, TypeError):
+            settings = yaml.load((folder / name).read_bytes(), yaml.BaseLoader)
+            named += [each for key in _NAME_FOLDERS for each in settings.get(key) or ()]
+    paths = (each for each in named if isinstance(each, str) and "\n" not in each)  # Not inline YAML.
+    return [each for each in paths if (folder / each).is_dir()]
 
 
 def build(folder: Path, settings: Mapping[str, Any], scratch: Path, variables: Mapping[str, str]) -> str:

@@ -5,11 +5,13 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
+from components.gitops.settings import AppSettings
 from gitops import CHARTS
 from stacks.config import ClusterConfig
 from stacks.config.references import Template
 from stacks.manifests.downloads import Login
 from stacks.manifests.files import Checkout, Snapshot, with_local_dependencies
+from stacks.manifests.folders import type_of
 from stacks.manifests.repositories import NO_REPO, GitOpsRepo
 from stacks.web import is_loopback
 
@@ -29,13 +31,28 @@ def repo_of(cluster: ClusterConfig, sandbox_url: str = "") -> GitOpsRepo:
 
 
 def app_paths(checkout: Checkout, cluster: ClusterConfig) -> Iterator[str]:
-    """Those of its apps' charts that follow the checkout, with the charts that these depend on."""
-    own = repo_of(cluster)
+    """Those of its apps' folders that follow the checkout, with the folders that these depend on."""
     for app in cluster.apps.values():
-        is_ours = own.is_at(app.repo or own.url) and app.version in (None, own.revision)
-        follows = is_ours or (cluster.sandbox and not is_loopback(app.repo))
-        if app.enabled and app.path and follows and (root := checkout.root_with(app.path)):
+        if app.path and (root := _root_of(checkout, cluster, app)):
             yield from with_local_dependencies(root, app.path)
+
+
+def typed_apps(checkout: Checkout, cluster: ClusterConfig) -> dict[str, AppSettings]:
+    """The enabled apps, with the `type` that a folder in the checkout has, where none is written."""
+
+    def typed(app: AppSettings) -> AppSettings:
+        root = None if app.type or app.kustomize else _root_of(checkout, cluster, app)
+        found = root and type_of(root / posixpath.normpath(str(app.path).lstrip("/")))
+        return app.model_copy(update={"type": found}) if found else app
+
+    return {name: typed(app) for name, app in cluster.apps.items() if app.enabled}
+
+
+def _root_of(checkout: Checkout, cluster: ClusterConfig, app: AppSettings) -> Path | None:
+    own = repo_of(cluster)
+    is_ours = own.is_at(app.repo or own.url) and app.version in (None, own.revision)
+    follows = is_ours or (cluster.sandbox and not is_loopback(app.repo))
+    return checkout.root_with(app.path) if app.enabled and app.path and follows else None
 
 
 def files_of(checkout: Checkout, cluster: ClusterConfig) -> Snapshot:

@@ -92,9 +92,9 @@ def _needs(
     needs: list[pulumi.Resource] = [module for other, module in modules.items() if other in named]
     if declared:
         needs += declared.cluster.resources
-        needs += [
-            each for addon in declared.addons if f"addons.{addon.name}" in named for each in addon.resources
-        ]
+        parts = {f"addons.{each.name}": each.resources for each in declared.addons}
+        parts |= {f"apps.{each.name}": each.resources for each in declared.identities}
+        needs += [each for part, resources in parts.items() if part in named for each in resources]
     return needs
 
 

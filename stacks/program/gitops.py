@@ -43,6 +43,7 @@ def publish(
         custom=cluster.handoff,
         gitops=gitops,
         apps={name: _app(app, cluster, context) for name, app in cluster.apps.items()},
+        identities=declared.identities,
         secrets={name: filled(name, each, cluster, context) for name, each in cluster.secrets.items()},
         bootstrap=bootstrap,
         hub=link,

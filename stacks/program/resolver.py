@@ -16,6 +16,8 @@ from components.platform import DeclaredCluster
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig
 from stacks.config.references import Reference, Template, interpolate, substitute
+from stacks.manifests.files import Checkout
+from stacks.manifests.project import typed_apps
 from stacks.program.context import ProgramContext
 
 CREDENTIAL_SETTINGS = ("providers", "backend", "backend_config", "git", "hooks")
@@ -54,7 +56,7 @@ class Resolver:
             "notifications": {},  # Their secrets are read only when there is something to post.
             "providers": substitute(cluster.providers, _bound_late),
             "addons": {name: addon for name, addon in cluster.addons.items() if addon.enabled},
-            "apps": {name: app for name, app in cluster.apps.items() if app.enabled},
+            "apps": typed_apps(Checkout(self._context.project_dir), cluster),
         }
         resolved: ClusterConfig = substitute(cluster.model_copy(update=in_use), self._output)
         return resolved
@@ -67,6 +69,7 @@ class Resolver:
             **facts,
             "cluster": {**facts["cluster"], "name": cluster.name, "environment": cluster.environment},
             "addons": {addon.name: addon.facts for addon in declared.addons},
+            "apps": {app.name: app.facts for app in declared.identities},
             "custom": custom,
         }
         for reference, (_, keep) in list(self._promised.items()):

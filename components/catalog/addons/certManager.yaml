@@ -7,7 +7,19 @@ wave: -3
 serviceAccounts: [{name: cert-manager, podAnnotations: podAnnotations}]
 values:
   crds: {enabled: true}
+companions:
+  - chart: cluster-issuer
+    each: clusterIssuers
+    values:
+      zoneIds: <<addon.zoneIds | optional>>
+      domains: <<addon.domainFilters | optional>>
+      region: <<aws.region | optional>>
+      clientId: <<addon.clientId | optional>>
+      azureCloud: <<azure.cloudName | optional>>
 options:
+  clusterIssuers:
+    type: map
+    description: ClusterIssuers by name. An entry takes `email`, `server`, `ingressClass`, or a whole `spec`.
   zoneIds:
     type: list
     clouds: [aws]

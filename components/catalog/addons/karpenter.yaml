@@ -17,12 +17,13 @@ companions:
   - chart: karpenter-nodes
     when: defaultNodePool
     overrides: nodes
-    values:
+    values: &nodes
       role: <<addon.nodeRoleName>>
       instanceProfile: <<addon.instanceProfileName>>
       isolatedVPC: <<options.isolatedVpc>>
       subnetIds: <<aws.privateSubnetIds>>
       securityGroupIds: <<aws.nodeSecurityGroupIds>>
+  - {chart: karpenter-nodes, each: nodePools, values: *nodes}
 options:
   defaultNodePool:
     type: boolean
@@ -31,6 +32,9 @@ options:
   nodes:
     type: map
     description: Values for their chart, `karpenter-nodes`.
+  nodePools:
+    type: map
+    description: More NodePools by name, each with an EC2NodeClass of its own. An entry takes what `nodes` takes.
   isolatedVpc:
     type: boolean
     default: <<aws.isolated>>

@@ -25,10 +25,26 @@ spec:
     repoURL: {{ $repo | trimPrefix "oci://" | quote }}
     chart: {{ required (printf "apps.%s has neither chart nor path" $release) $app.chart | quote }}
     {{- end }}
+    {{- /* Each type is told, so that a folder that has yet to become one fails to render and stays as it is.
+    Argo CD drops an empty block, so these hold a setting that changes nothing. */}}
+    {{- if eq (toString $app.type) "kustomize" }}
+    {{- with $app.kustomize }}
+    kustomize: {{ toJson . }}
+    {{- else }}
+    kustomize:
+      patches:
+        - target: {kind: NoSuchKind}
+          patch: '[{"op": "test", "path": "/kind", "value": "NoSuchKind"}]'
+    {{- end }}
+    {{- else if eq (toString $app.type) "directory" }}
+    directory:
+      include: "*"
+    {{- else }}
     helm:
       releaseName: {{ quote $release }}
       {{- /* Text, because the API server would drop the nulls of a valuesObject. */}}
       values: {{ printf "%s\n" (toYaml $app.values) | quote }}
+    {{- end }}
   destination:
     namespace: {{ quote $app.namespace }}
     {{- range $key, $value := $.Values.gitops.destination }}

@@ -1,6 +1,7 @@
 name: default
 
-# From the handoff.
+# From the handoff: the region on AWS, and the rest on Azure.
+region: ""
 vaultUrl: ""
 environment: public
 identity:

@@ -1,4 +1,4 @@
 apiVersion: v2
 name: karpenter-nodes
-description: A default EC2NodeClass and NodePool for Karpenter, fed by the handoff.
+description: An EC2NodeClass and NodePool for Karpenter, fed by the handoff.
 version: 0.1.0

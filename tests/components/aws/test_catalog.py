@@ -40,7 +40,7 @@ def by_chart():
 
 
 def test_the_catalog_has_every_chart_at_its_version(reference, by_chart):
-    assert by_chart.keys() == {*reference["addons"], "fargate-logging"}
+    assert by_chart.keys() == {*reference["addons"], "fargate-logging", "cluster-secret-store"}
     for chart, facts in reference["addons"].items():
         ours = by_chart[chart].addon.definition
         assert (ours.repo, ours.version) == (facts["helm"]["repo"], facts["helm"]["version"])

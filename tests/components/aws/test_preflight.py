@@ -170,7 +170,7 @@ def mistakes(tmp_path):
             cluster(eks={"nodeGroups": {"a": {"roleArn": "arn:aws:s3:::bucket"}}}),
             "roleArn: this is not a role",
         ),
-        (own(values={"a": "x-<<aws.region | txt>>"}), "only `text` may follow the bar."),
+        (own(values={"a": "x-<<aws.region | txt>>"}), "`text` or `optional` may follow the bar."),
         (cluster({"ingressNginx": {"scheme": "internal"}}), "scheme needs awsLoadBalancerController."),
         (cluster(eks={"existing": "a", "roleArn": ROLE}, network=None), "exclude each other"),
         (own(cases=[{"when": ["fargat"]}]), 'Did you mean "fargate"?'),

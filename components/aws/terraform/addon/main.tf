@@ -67,7 +67,7 @@ resource "aws_iam_role_policy" "this" {
         {
           Effect   = statement.effect
           Action   = statement.actions
-          Resource = flatten([for resource in statement.resources : try(local.named_resources[resource], resource)])
+          Resource = flatten([for resource in statement.resources : try(local.named_resources[resource], local.app_queue_arns[resource], local.app_bucket_arns[resource], resource)])
         },
         { for key in ["Condition"] : key => statement.conditions if length(statement.conditions) > 0 },
       )

@@ -2,7 +2,16 @@ locals {
   buckets = var.new_bucket == null ? 0 : 1
 
   # Bucket names are shared by all accounts.
-  bucket_name = var.new_bucket == null ? var.bucket_name : "${var.new_bucket.name_prefix}-${substr(sha256(local.place), 0, 8)}"
+  bucket_suffix = substr(sha256(local.place), 0, 8)
+  bucket_name   = var.new_bucket == null ? var.bucket_name : "${var.new_bucket.name_prefix}-${local.bucket_suffix}"
+
+  buckets_need_tls = {
+    Sid       = "TlsOnly"
+    Effect    = "Deny"
+    Action    = "s3:*"
+    Principal = "*"
+    Condition = { Bool = { "aws:SecureTransport" = "false" } }
+  }
 }
 
 resource "aws_s3_bucket" "this" {
@@ -29,15 +38,8 @@ resource "aws_s3_bucket_policy" "this" {
   bucket = aws_s3_bucket_public_access_block.this[0].bucket
 
   policy = jsonencode({
-    Version = "2012-10-17"
-    Statement = [{
-      Sid       = "TlsOnly"
-      Effect    = "Deny"
-      Action    = "s3:*"
-      Resource  = concat(local.named_resources.bucket, local.named_resources.objects)
-      Principal = "*"
-      Condition = { Bool = { "aws:SecureTransport" = "false" } }
-    }]
+    Version   = "2012-10-17"
+    Statement = [merge(local.buckets_need_tls, { Resource = concat(local.named_resources.bucket, local.named_resources.objects) })]
   })
 }
 

@@ -54,7 +54,7 @@ variable "policy_role_name" {
 }
 
 variable "statements" {
-  description = "A resource is an ARN, *, or one of queue, zones, bucket, objects, logGroup and nodeRole."
+  description = "A resource is an ARN, *, one of queue, zones, bucket, objects, logGroup and nodeRole, or an app's queues.KEY or buckets.KEY."
   type = list(object({
     effect     = string
     actions    = list(string)

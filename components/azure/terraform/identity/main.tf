@@ -35,3 +35,13 @@ resource "azurerm_role_assignment" "this" {
   principal_type                   = "ServicePrincipal"
   skip_service_principal_aad_check = true
 }
+
+resource "azurerm_role_assignment" "listed" {
+  for_each = { for role in var.listed_roles : "${role.id} on ${role.scope}" => role }
+
+  scope                            = each.value.scope
+  role_definition_id               = "/subscriptions/${var.subscription_id}/providers/Microsoft.Authorization/roleDefinitions/${each.value.id}"
+  principal_id                     = azurerm_user_assigned_identity.this.principal_id
+  principal_type                   = "ServicePrincipal"
+  skip_service_principal_aad_check = true
+}

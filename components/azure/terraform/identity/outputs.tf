@@ -3,6 +3,11 @@ output "client_id" {
   value       = azurerm_user_assigned_identity.this.client_id
 }
 
+output "principal_id" {
+  description = "The identity's object id."
+  value       = azurerm_user_assigned_identity.this.principal_id
+}
+
 output "zone_ids" {
   description = "The resource ids of its DNS zones."
   value       = local.zone_ids

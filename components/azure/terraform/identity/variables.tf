@@ -34,6 +34,12 @@ variable "roles" {
   default     = []
 }
 
+variable "listed_roles" {
+  description = "More roles, of which one can be added or removed without touching the others."
+  type        = set(object({ id = string, scope = string }))
+  default     = []
+}
+
 variable "key_vault_has_rbac" {
   description = "False if a role is on a vault that access policies govern, where it would grant nothing."
   type        = bool

@@ -1,3 +1,4 @@
+{{- if not .Values.region }}
 {{- $namespace := required "identity.namespace is required" .Values.identity.namespace }}
 {{- $secret := required "identity.identitySecret is required" .Values.identity.identitySecret }}
 apiVersion: external-secrets.io/v1
@@ -20,3 +21,4 @@ spec:
       authSecretRef:
         clientId: {name: {{ quote $secret }}, namespace: {{ quote $namespace }}, key: client-id}
         tenantId: {name: {{ quote $secret }}, namespace: {{ quote $namespace }}, key: tenant-id}
+{{- end }}
