@@ -48,12 +48,12 @@ def start(
     """Bring the sandbox up for those of the clusters that use it."""
     sandboxed = [cluster for cluster in clusters if cluster.sandbox]
     with_api = [cluster for cluster in sandboxed if cluster.has_api]
-    locked = LockFile.read(project_dir).charts
+    lock = LockFile.read(project_dir)
     sandbox = Sandbox(project_dir)
     fresh = sandbox.up(
         kubernetes=map(api_server_name, with_api),
         charts=dict(pair for cluster in with_api for pair in folders(project_dir, cluster)),
-        stand_ins=dict.fromkeys(chart for cluster in with_api for chart in stand_ins(cluster, locked)),
+        stand_ins=dict.fromkeys(chart for it in with_api for chart in stand_ins(it, lock.charts_of(it.id))),
         profiles=_profiles(sandboxed),
         azure=any("azure" in each.platform.account.sandbox.services for each in sandboxed),
         # Only the module knows what it will call its cluster.
@@ -120,20 +120,21 @@ def stand_ins(cluster: ClusterConfig, locked: Mapping[str, str]) -> Iterator[Sta
             [_account(f"{part}.serviceAccount", name) for part, name in accounts.items()],
         )
     for addon in enabled_addons(cluster.addons, cluster.catalog, None):
-        yield from _of_addon(addon, locked.get(addon.name))
+        yield from _of_addon(addon, locked)
     for app in cluster.apps.values():
         if app.enabled and app.chart:
             yield from _each_version(app.chart, [app.version], [ServiceAccount()])
 
 
-def _of_addon(addon: EnabledAddon, locked: str | None) -> Iterator[StandIn]:
+def _of_addon(addon: EnabledAddon, locked: Mapping[str, str]) -> Iterator[StandIn]:
     definition = addon.definition
-    versions = (definition.version, addon.settings.version, locked)
+    versions = (definition.version, addon.settings.version, locked.get(addon.name))
     yield from _each_version(
         definition.chart, versions, [_account(each.path) for each in definition.service_accounts]
     )
     for companion in definition.companions:
-        yield from _each_version(companion.chart, [companion.version], [])
+        pinned = locked.get(f"{addon.name}.{companion.chart}")
+        yield from _each_version(companion.chart, [companion.version, pinned], [])
 
 
 def _each_version(

@@ -15,7 +15,7 @@ from stacks.sandbox.azure import environment as azure_environment
 from stacks.sandbox.azure.openshift import OPENSHIFT
 from stacks.sandbox.home import Home, SandboxError, remove_tree
 from stacks.sandbox.kubernetes import ca_data, write_kubeconfig
-from stacks.sandbox.stand_ins import StandIn, publish
+from stacks.sandbox.stand_ins import StandIn, publish, publish_real
 
 Progress = Callable[[str], None]
 
@@ -121,6 +121,11 @@ class Sandbox:
     def fail_next(self, call: Literal["eks:CreateCluster", "eks:CreateNodegroup"]) -> None:
         """That creation is accepted and then fails, as when a zone has no capacity."""
         self._live().failure(call).touch()
+
+    def serve_charts(self, folders: Iterable[Path]) -> None:
+        """Real charts for the Helm repository. Each beats the stand-in of its name and version."""
+        with control.exclusive(self._home):
+            publish_real(self._live(), folders)
 
     def push(self, charts: Mapping[str, Path]) -> None:
         with control.exclusive(self._home):

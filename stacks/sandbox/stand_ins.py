@@ -11,10 +11,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from bridge.files import write_atomically
 from stacks.sandbox.home import Home, SandboxError
 
 CHARTS = Path(__file__).parent / "charts"
+_DESCRIPTION = "A stand-in, served by the stacks sandbox"
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,43 @@ class StandIn:
 
 
 def publish(home: Home, stand_ins: Iterable[StandIn]) -> None:
-    """Add the charts to the Helm repository, in place of any with the same name and version."""
+    """Add the charts to the Helm repository, in place of any stand-in with the same name and version."""
+    _add(home, ((_metadata(each), _archive(each, _metadata(each))) for each in stand_ins))
+
+
+def publish_real(home: Home, folders: Iterable[Path]) -> None:
+    """No stand-in takes the place of these."""
+    _add(home, map(_packaged, folders))
+
+
+def _add(home: Home, charts: Iterable[tuple[dict[str, str], bytes]]) -> None:
     index_file = home.helm / "index.yaml"
     entries: dict[str, list[dict[str, Any]]] = {}
     if index_file.exists():
         entries = json.loads(index_file.read_bytes())["entries"]
-    for stand_in in stand_ins:
-        metadata = _metadata(stand_in)
-        archive = _archive(stand_in, metadata)
+    for metadata, archive in charts:
+        versions = {each["version"]: each for each in entries.get(metadata["name"], [])}
+        if _is_stand_in(metadata) and not _is_stand_in(versions.get(metadata["version"], metadata)):
+            continue
         digest = hashlib.sha256(archive).hexdigest()
         write_atomically(home.helm / f"{digest}.tgz", archive)
-        others = [each for each in entries.get(stand_in.chart, []) if each["version"] != metadata["version"]]
-        entries[stand_in.chart] = [*others, {**metadata, "digest": digest, "urls": [f"{digest}.tgz"]}]
+        versions[metadata["version"]] = {**metadata, "digest": digest, "urls": [f"{digest}.tgz"]}
+        entries[metadata["name"]] = list(versions.values())
     write_atomically(index_file, json.dumps({"apiVersion": "v1", "entries": entries}).encode())
+
+
+def _is_stand_in(metadata: dict[str, str]) -> bool:
+    return metadata.get("description") == _DESCRIPTION
+
+
+def _packaged(folder: Path) -> tuple[dict[str, str], bytes]:
+    if not (folder / "Chart.yaml").is_file():
+        raise SandboxError(f"The sandbox cannot serve {folder}: it has no Chart.yaml.")
+    chart = yaml.load((folder / "Chart.yaml").read_bytes(), yaml.BaseLoader)
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", dereference=True) as archive:
+        archive.add(folder, chart["name"])
+    return {key: chart[key] for key in ("apiVersion", "name", "version")}, buffer.getvalue()
 
 
 def _metadata(stand_in: StandIn) -> dict[str, str]:
@@ -66,7 +93,7 @@ def _metadata(stand_in: StandIn) -> dict[str, str]:
         "apiVersion": "v2",
         "name": stand_in.chart,
         "version": _satisfying(stand_in.version),
-        "description": "A stand-in, served by the stacks sandbox",
+        "description": _DESCRIPTION,
     }
 
 

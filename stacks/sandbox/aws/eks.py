@@ -84,6 +84,8 @@ class _Call:
                 return records.addon_versions(
                     self.option("addonName") or "vpc-cni", self.option("kubernetesVersion")
                 )
+            case "GET", ("cluster-versions",):
+                return {"clusterVersions": [{"clusterVersion": each} for each in reversed(records.VERSIONS)]}
             case "GET", ("clusters", _, "updates", update):
                 return {"update": {"id": update, "status": "Successful"}}
             case _, ("clusters", _, "access-entries", _, "access-policies", *_):
