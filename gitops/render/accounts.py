@@ -2,6 +2,12 @@
 
 from gitops.spec import HandoffSpec, Manifest
 
+# The app's manifests may declare the account too. If they stop doing so, its pods still need it.
+_KEPT = {
+    "argocd.argoproj.io/sync-options": "Prune=false",
+    "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+}
+
 
 def objects(handoff: HandoffSpec) -> list[Manifest]:
     return [
@@ -9,7 +15,7 @@ def objects(handoff: HandoffSpec) -> list[Manifest]:
             "v1",
             "ServiceAccount",
             each.account["name"],
-            {"namespace": each.namespace, "annotations": dict(each.account["annotations"]) or None},
+            {"namespace": each.namespace, "annotations": {**each.account["annotations"], **_KEPT}},
         )
         for each in handoff.releases
         if each.account
