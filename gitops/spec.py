@@ -106,6 +106,8 @@ class HandoffSpec:
     joins: bool = False
     """Whether the engine is the team's own."""
     register_as: str | None = None
+    adopted_secret: str | None = None
+    """The team's own cluster Secret, which becomes ours."""
 
     @cached_property
     def document(self) -> Document:
@@ -160,6 +162,10 @@ class HandoffSpec:
     @property
     def label(self) -> str:
         return limits.own_name(self.id)
+
+    @property
+    def secret_name(self) -> str:
+        return self.adopted_secret or self.object_name("cluster")
 
     @property
     def config_map_name(self) -> str:

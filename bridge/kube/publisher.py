@@ -11,7 +11,7 @@ from bridge.errors import Refused
 from bridge.kube import argocd, durable, engines, helm, objects, ownership, registration, rivals
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.fills import filled
-from bridge.kube.gate import Gate, stamped
+from bridge.kube.gate import PROJECT, Gate, stamped
 from bridge.kube.revision import Entry, PublishedRevision, object_change, subject_changes
 from bridge.kube.target import HelmRelease, Side, Target, Writing
 from bridge.kube.waiting import Deadline
@@ -123,6 +123,10 @@ class Publisher:
                     continue
                 if owner := self._gate.other_owner(live, unmarked_is_ours=True):
                     self._call.warn(f"{entry.ref} now belongs to {owner}, and is left alone.")
+                elif entry.shared and entry is registration.local_secret(old):
+                    # The team's ApplicationSets go on reading it, so only our claim is taken off.
+                    claim = {"labels": {old.target.label[0]: None}, "annotations": {PROJECT: None}}
+                    api.patch(entry.ref, {"metadata": claim})
                 elif entry.shared:
                     api.patch(entry.ref, objects.withdrawal(stamped(entry.manifest, self._call.project)))
                 else:

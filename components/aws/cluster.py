@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, Self, cast
+from typing import Any, Literal, Protocol, Self, cast
 
 import pulumi
 from pulumi import UNKNOWN
@@ -230,6 +230,7 @@ def module_beside(
     parent: pulumi.Resource,
     controls: ModuleControls | None = None,
     forget: Sequence[str] = (),
+    on_delete: Literal["destroy", "forget"] = "destroy",
 ) -> TerraformModule:
     """One of our modules that serves the cluster: after it, and with its credentials, boundary and tags."""
     inherited = {
@@ -246,5 +247,6 @@ def module_beside(
         protect=controls.protect,
         imports=controls.imports,
         forget=forget,
+        on_delete=on_delete,
         opts=pulumi.ResourceOptions(parent=parent, depends_on=list(cluster.resources)),
     )

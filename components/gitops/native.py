@@ -33,7 +33,7 @@ def publish(
         parts = {key: _part(entries, index, key, entry.sensitive) for key in entry.manifest}
         keeps_name = (kind, entry.ref.name) == (
             "Secret",
-            handoff.object_name("cluster"),
+            handoff.secret_name,
         ) and not handoff.register_as
         own = pulumi.ResourceOptions(
             depends_on=resources[-1:],

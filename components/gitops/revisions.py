@@ -24,7 +24,7 @@ def target(handoff: HandoffSpec, connection: Settings | None, hub: str | None, h
         label=(OWNER_LABEL, handoff.label),
         namespace=handoff.namespace,
         root=handoff.object_name("root"),
-        registration=handoff.object_name("cluster"),
+        registration=handoff.secret_name,
         connection=connection,
         hub=hub,
         hub_connection={"endpoint": UNKNOWN} if is_unknown(hub_connection) else hub_connection,
@@ -74,7 +74,8 @@ def _engine_entry(handoff: HandoffSpec, manifest: Manifest) -> Entry:
     if ref.kind == "Secret" and "server" not in manifest["stringData"]:
         source = Ref("v1", "Secret", spoke.NAMESPACE, spoke.name_of(handoff))
         return Entry(side="engine", manifest=manifest, fill="registration", source=source)
-    return Entry(side="engine", manifest=manifest)
+    is_adopted = (ref.kind, ref.name) == ("Secret", handoff.adopted_secret)
+    return Entry(side="engine", manifest=manifest, shared=is_adopted)
 
 
 def secret_entries(

@@ -118,6 +118,9 @@ class GitOpsSettings(Settings):
     register_as: Name | None = None
     """The name in the cluster Secret, whatever Argo CD calls its own cluster now. Not for spokes."""
 
+    secret_name: Name | None = None
+    """A cluster Secret of yours, which becomes ours in place and is never deleted. Needs `registerAs`."""
+
     labels: Labels = Field(default={})
     """More labels for the cluster Secret."""
 
@@ -138,6 +141,8 @@ class GitOpsSettings(Settings):
             raise ValueError(f"hub needs engine: argocd, not {self.engine}")
         if self.engine != "argocd" and self.route != "secret":
             raise ValueError(f"route needs engine: argocd, not {self.engine}")
+        if self.secret_name and (self.hub or not self.register_as):
+            raise ValueError("secretName needs registerAs, the cluster's name in that Secret, and no hub")
         return self
 
     @property

@@ -51,6 +51,7 @@ def declared(
         spoke=Spoke(server=server, config=hub.config or {}) if hub else None,
         joins=not gitops.install,
         register_as=gitops.register_as,
+        adopted_secret=gitops.secret_name,
     )
 
 

@@ -25,7 +25,7 @@ def cluster_secret(handoff: HandoffSpec) -> Manifest:
     elif handoff.spoke.server:
         data |= {"server": handoff.spoke.server, "config": to_json(handoff.spoke.config)}
     metadata = {"labels": _labels(handoff), "annotations": _annotations(handoff)}
-    return handoff.manifest("v1", "Secret", handoff.object_name("cluster"), metadata, stringData=data)
+    return handoff.manifest("v1", "Secret", handoff.secret_name, metadata, stringData=data)
 
 
 def _labels(handoff: HandoffSpec) -> dict[str, str]:

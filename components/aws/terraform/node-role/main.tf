@@ -2,10 +2,13 @@ data "aws_partition" "current" {}
 
 resource "aws_iam_role" "this" {
   name                 = var.name
+  path                 = var.path
+  description          = var.description
+  max_session_duration = var.max_session_duration
   permissions_boundary = var.permissions_boundary
   tags                 = var.tags
 
-  assume_role_policy = jsonencode({
+  assume_role_policy = var.trust_policy != null ? var.trust_policy : jsonencode({
     Version = "2012-10-17"
     Statement = [{
       Effect    = "Allow"
@@ -16,7 +19,7 @@ resource "aws_iam_role" "this" {
 }
 
 resource "aws_iam_role_policy_attachment" "required" {
-  for_each = toset([
+  for_each = toset(var.replace_policies ? [] : [
     "AmazonEC2ContainerRegistryPullOnly",
     "AmazonEKSWorkerNodePolicy",
     "AmazonEKS_CNI_Policy",
