@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bridge.errors import Problem
 from bridge.values import Keys
 from components.catalog.checks import addon_problems, cloudless_problems
+from components.versions import ClusterVersions
 from gitops.model import IDENTITY_ANNOTATIONS, workloads
 from gitops.unknown import is_unknown
 
@@ -88,6 +89,10 @@ class CloudAccount:
     def caller(self, environ: Mapping[str, str]) -> str:
         """Whose credentials these are. Raises if they are refused, or belong to another account."""
         return "nobody"
+
+    def signed_in(self, environ: Mapping[str, str]) -> str | None:
+        """Who runs the command: the caller, before any role that everybody assumes for the cluster."""
+        return self.caller(environ) if self.section else None
 
     def providers(self) -> dict[str, dict[str, Any]]:
         """By Terraform provider, the settings that every module of the cluster gets."""
@@ -214,6 +219,10 @@ class Platform:
     def engine_namespace(self) -> str | None:
         """Where the GitOps engine runs, if the platform decides that."""
         return None
+
+    @property
+    def versions(self) -> ClusterVersions:
+        return ClusterVersions()
 
     def default_project(self) -> str | None:
         """The Argo CD project of an app that names none, if the platform decides that."""

@@ -16,6 +16,7 @@ from components.aws.app_vars import AwsApp
 from components.aws.compute_checks import addons_without_nodes, homeless
 from components.aws.preflight import Findings, account_of, examine, sample_facts
 from components.aws.settings import AwsSettings, EksSettings, NetworkSettings
+from components.aws.versions import EksVersions
 from components.caller import ask
 from components.catalog.selection import enabled_addons
 from components.platform import (
@@ -66,6 +67,9 @@ class AwsAccount(CloudAccount):
         from components.aws.identity import caller  # Slow to import.
 
         return caller(self._aws, environ)
+
+    def signed_in(self, environ: Mapping[str, str]) -> str:
+        return AwsAccount(AwsSettings(region=self._aws.region, profile=self._aws.profile)).caller(environ)
 
     def providers(self) -> dict[str, dict[str, Any]]:
         return {"aws": self._aws.provider()}
@@ -152,6 +156,10 @@ class EksPlatform(AwsPlatform):
     @property
     def name_in_cloud(self) -> Any:
         return self.eks.existing or self.eks.name or self.entry.id
+
+    @property
+    def versions(self) -> EksVersions:
+        return EksVersions(self.aws, self.eks)
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         own = [*self._findings.problems, *self.sorted_addons[0]]

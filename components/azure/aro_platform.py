@@ -14,6 +14,7 @@ from components.azure.cluster_platform import AzureClusterPlatform
 from components.azure.day2 import is_the_clusters_own
 from components.azure.settings import GITOPS_NAMESPACE, AroSettings, AzureSettings
 from components.platform import BuildContext, ClusterEntry, DeclaredCluster, Platform, UniqueName
+from components.versions import ClusterVersions, VersionSetting
 
 if TYPE_CHECKING:
     import pulumi
@@ -49,6 +50,12 @@ class AroPlatform(AzureClusterPlatform):
     @property
     def engine_namespace(self) -> str | None:
         return (self.entry.gitops.namespace or GITOPS_NAMESPACE) if self._has_operator else None
+
+    @property
+    def versions(self) -> ClusterVersions:
+        why = "azure.aro.version counts only at creation, and OpenShift upgrades itself"
+        installed = VersionSetting("openshift", self.aro.version, why_fixed=why)
+        return ClusterVersions([installed], has_engine_chart=not self._has_operator)
 
     @property
     def azure_keys(self) -> list[str]:

@@ -130,7 +130,7 @@ def _companions(addon: EnabledAddon, scope: Scope, sources: ChartSources) -> lis
             namespace=addon.namespace,
             repo=_repo(addon, sources) if each.version else "",
             chart=each.chart,
-            version=each.version or "",
+            version=_companion_version(addon, each, sources),
             values=overlay(fill(each.values, scope), given),
             wave=each.wave,
             packaged=each.version is None,
@@ -147,6 +147,11 @@ def _releases_of(companion: Companion, options: Mapping[str, Any]) -> dict[str, 
         return {companion.chart: options.get(companion.overrides or "") or {}}
     entries = options[companion.each] or {}
     return {f"{companion.chart}-{key}": overlay({"name": key}, given) for key, given in entries.items()}
+
+
+def _companion_version(addon: EnabledAddon, companion: Companion, sources: ChartSources) -> str:
+    locked = sources.versions.get(f"{addon.name}.{companion.chart}") if addon.is_builtin else None
+    return (locked or companion.version) if companion.version else ""
 
 
 def _repo(addon: EnabledAddon, sources: ChartSources) -> Any:

@@ -50,7 +50,7 @@ def forecast(
         stack_output=lambda name, key: pulumi.Output.from_input(None).apply(lambda _: pulumi.UNKNOWN),
         options=RunOptions(),
         sandbox=(sandbox or SandboxRepositories(UNKNOWN, UNKNOWN)) if cluster.sandbox else None,
-        chart_versions=lock.charts,
+        chart_versions=lock.charts_of(cluster.id),
         published_keys=tuple,
     )
     try:

@@ -31,7 +31,7 @@ def configure(config: Config, cluster: ClusterConfig, lock: LockFile) -> None:
         executor=toolchain.executor,
         executor_version=toolchain.executor_version,
         providers="conda-forge" if rehearsal else toolchain.providers,
-        pins={} if rehearsal else lock.pins(),
+        pins={} if rehearsal else lock.pins(cluster.id),
     )
 
 

@@ -53,7 +53,7 @@ def _declare(config: Config) -> None:
         options=run_options(os.environ),
         environ=with_scripts_on_path(os.environ),
         sandbox=SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if cluster.sandbox else None,
-        chart_versions=lock.charts,
+        chart_versions=lock.charts_of(cluster.id),
     )
     configure(config, cluster, lock)
     declare(cluster, context)
