@@ -51,9 +51,13 @@ class Fleet:
         self._changed = None if changed_since is None else changed.changed_since(self._config, changed_since)
         self._parallel = parallel
 
-    def preview(self, *, refresh: bool = False) -> FleetResult:
+    def preview(self, *, refresh: bool = False, targets: Sequence[str] = ()) -> FleetResult:
         """Each cluster's plan and its id. Changes nothing."""
-        return self._run(lambda session, chosen: preview.preview(session, chosen, refresh=refresh))
+        return self._run(
+            lambda session, chosen: preview.preview(
+                session, chosen, refresh=refresh, targets=_several(targets)
+            )
+        )
 
     def up(
         self,
@@ -61,13 +65,18 @@ class Fleet:
         approve: Collection[str] = (),
         yes: bool = False,
         refresh: bool = False,
+        targets: Sequence[str] = (),
         wait: bool = False,
         wait_healthy: bool = False,
         wait_timeout: float = DEFAULT_TIMEOUT,
     ) -> FleetResult:
         """Apply what `approvePlan`, the ids in `approve`, or `yes` allow. Any other plan is `pending`."""
         consent, gates = Consent(yes, _several(approve)), Gates(wait, wait_timeout, wait_healthy)
-        return self._run(lambda session, chosen: up.up(session, chosen, consent, gates, refresh=refresh))
+        return self._run(
+            lambda session, chosen: up.up(
+                session, chosen, consent, gates, refresh=refresh, targets=_several(targets)
+            )
+        )
 
     def drift(self, *, cloud_only: bool = False) -> FleetResult:
         """What differs from what was applied. Changes nothing."""

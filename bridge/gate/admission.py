@@ -12,7 +12,7 @@ from typing import Self
 
 from bridge.changes import Attribute, Change
 from bridge.errors import Refused
-from bridge.gate import forward, intent, losses, owner, world
+from bridge.gate import forward, intent, losses, owner, upgrades, world
 from bridge.gate.forward import Unsaved, Version
 from bridge.gate.record import Intent, ModuleRecord, Place, World, record_of, records_under
 from bridge.kube.late_credentials import provider_settings
@@ -147,6 +147,7 @@ class Admitted:
         changes = [*(self._sparing_the_shared(plan) if plan else ()), *more]
         if plan:
             losses.refuse_what_gitops_owns(self.spec, plan)
+            upgrades.refuse_a_leap(plan.changes)
         losses.refuse_protected_losses(
             changes,
             self.spec,

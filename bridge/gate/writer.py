@@ -5,12 +5,14 @@ A preview or a drift check cannot construct a `Writer`, which is how rule 1 hold
 
 import glob
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from bridge.plugin.call import Call
 from bridge.terraform.blobs import Blobs
+from bridge.terraform.configuration import Additions
 from bridge.terraform.locks import StateLock
+from bridge.terraform.process import Finished
 from bridge.terraform.runner import Runner
 from bridge.terraform.spec import Spec
 from bridge.terraform.state import State
@@ -22,6 +24,10 @@ class WritableBlobs(Blobs):
     def write(self, key: str, content: bytes) -> None:
         with self._explained("write", key):
             self._driver.write(key, content)
+
+    def delete(self, key: str) -> None:
+        with self._explained("delete", key):
+            self._driver.delete(key)
 
 
 class Writer(Runner):
@@ -39,15 +45,22 @@ class Writer(Runner):
     def apply(self) -> str:
         """Apply the saved plan, which is exactly what the rules saw. Gives tofu's output."""
         flags = [f"-parallelism={self.spec.parallelism}"] if self.spec.parallelism else []
-        if self.spec.root and (backend := self.backend_in_use).type == "local":
-            # Or a first state would be made in a view, and be only there if this run is killed.
-            file = backend.file(self.spec.workspace)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.open("a").close()
+        self._make_a_roots_local_state()
         finished = self._setup.succeed("apply", "-json", *flags, str(self.folder.plan_file))
         if self.spec.encryption and self.backend.type == "local":
             self._drop_the_clear_backups()
         return finished.stdout
+
+    def run_by_hand(self, words: Sequence[str], additions: Additions, *, capture: bool) -> Finished:
+        self.init()
+        self._make_a_roots_local_state()
+        self._setup.configure(additions)
+        # Every subcommand reads such a file, and the last by name beats a root's own.
+        self.place.files["~stacks.auto.tfvars.json"] = self.folder.variables_file
+        try:
+            return self._tofu.run_attached(words, capture=capture)
+        finally:
+            self._setup.configure(Additions())
 
     def push(self, state: State) -> None:
         """Force-push a state. After a failed save tofu may reuse a serial, which its own check refuses."""
@@ -72,6 +85,13 @@ class Writer(Runner):
     def force_unlock(self, lock_id: str) -> None:
         self.init()
         self._setup.succeed("force-unlock", "-force", lock_id)
+
+    def _make_a_roots_local_state(self) -> None:
+        """Or a first state would be made in a view, and be only there if this run is killed."""
+        if self.spec.root and (backend := self.backend_in_use).type == "local":
+            file = backend.file(self.spec.workspace)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.open("a").close()
 
     def _drop_the_clear_backups(self) -> None:
         file = self.backend.file(self.spec.workspace)

@@ -32,6 +32,8 @@ class Driver(Protocol):
 
     def write(self, key: str, content: bytes) -> None: ...
 
+    def delete(self, key: str) -> None: ...
+
 
 class Blobs:
     """A store to look into. Every failure is a BridgeError."""
@@ -94,6 +96,9 @@ class _Folder:
         private_dir((self.path / key).parent)
         write_atomically(self.path / key, content, durable=True)
 
+    def delete(self, key: str) -> None:
+        (self.path / key).unlink()
+
 
 @lru_cache(maxsize=32)
 def _remote(described: str, variables: frozenset[tuple[str, str]]) -> Driver:
@@ -132,6 +137,9 @@ class _S3Bucket:
     def write(self, key: str, content: bytes) -> None:
         self.client.put_object(Bucket=self.name, Key=self.prefix + key, Body=content)
 
+    def delete(self, key: str) -> None:
+        self.client.delete_object(Bucket=self.name, Key=self.prefix + key)
+
 
 class _AzureContainer:
     def __init__(self, container: Container, prefix: str) -> None:
@@ -163,6 +171,9 @@ class _AzureContainer:
     def write(self, key: str, content: bytes) -> None:
         self._client.upload_blob(self._prefix + key, content, overwrite=True)
 
+    def delete(self, key: str) -> None:
+        self._client.delete_blob(self._prefix + key)
+
 
 class _GcsBucket:
     def __init__(self, name: str, prefix: str, environ: Mapping[str, str]) -> None:
@@ -173,8 +184,7 @@ class _GcsBucket:
         self._session = AuthorizedSession(_google_login(environ))
 
     def read(self, key: str) -> bytes | None:
-        url = f"{self._objects}/{quote(self._prefix + key, safe='')}"
-        reply = self._session.get(url, params={"alt": "media"}, timeout=_SECONDS)
+        reply = self._session.get(self._url(key), params={"alt": "media"}, timeout=_SECONDS)
         if reply.status_code == 404:
             return None
         reply.raise_for_status()
@@ -199,6 +209,12 @@ class _GcsBucket:
             data=content,
             timeout=_SECONDS,
         ).raise_for_status()
+
+    def delete(self, key: str) -> None:
+        self._session.delete(self._url(key), timeout=_SECONDS).raise_for_status()
+
+    def _url(self, key: str) -> str:
+        return f"{self._objects}/{quote(self._prefix + key, safe='')}"
 
 
 def _google_login(environ: Mapping[str, str]) -> Any:

@@ -46,6 +46,15 @@ def complete(call: Call, old: Spec | None, declared: Spec) -> Spec:
     return replace(spec, location=None, is_built_in=True) if is_built_in else spec
 
 
+def with_the_files_on_disk(call: Call, applied: Spec) -> Spec:
+    """A local module as it was applied, but for its files. It keeps the stored ones if its folder is gone."""
+    if applied.is_built_in or not applied.is_local:
+        return applied
+    if not sources.on_disk(call.project_dir, applied, applied.source).is_dir():
+        return applied
+    return _described(call, replace(applied, as_applied=False, written_files=()), applied, is_built_in=False)
+
+
 def local_files(project_dir: Path, spec: Spec) -> sources.Sources:
     return sources.collect(project_dir, spec, scripts_of(spec, project_dir))
 

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from bridge.files import write_atomically
 from bridge.processes import ProcessId
@@ -82,6 +83,21 @@ class Supervisor:
                     interrupted = True
             follower.seek(0)
             return Finished(process.returncode, follower.read().decode(errors="replace"), _text(stderr))
+
+    def run_attached(
+        self, command: Sequence[str], *, cwd: Path, environ: Mapping[str, str], capture: bool
+    ) -> Finished:
+        """In our own session and on our streams, so that it can prompt and Ctrl-C reaches it."""
+        with TemporaryFile() as out, TemporaryFile() as err:
+            streams = (out, err) if capture else (None, None)
+            process = subprocess.Popen(command, cwd=cwd, env=environ, stdout=streams[0], stderr=streams[1])
+            write_atomically(self._record, json.dumps(ProcessId.of(process.pid)).encode())
+            process.wait()
+            self.forget()
+            out.seek(0)
+            err.seek(0)
+            stdout, stderr = (each.read().decode(errors="replace") for each in (out, err))
+            return Finished(process.returncode, stdout, stderr)
 
     def survivor(self) -> ProcessId | None:
         """The command of an earlier run, if it is still at work."""

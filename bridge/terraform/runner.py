@@ -148,7 +148,12 @@ class Runner:
         self.init()
         self.hook("prePlan")
         answers = ""
-        if self.spec.root and additions.questions and (answers := self._ask_apart(additions)):
+        # Asked apart, a root's own plan needs no file of ours.
+        if (
+            self.spec.root
+            and additions.questions
+            and (answers := self.ask(replace(additions, providers=None)))
+        ):
             additions = replace(additions, questions={}, guarded=not _asks_the_default(additions))
         try:
             output = answers + self._save_plan(additions)
@@ -164,6 +169,28 @@ class Runner:
         self.call.hide(plan.secrets)
         self.hook("postPlan", plan=document)
         return plan
+
+    def ask(self, additions: Additions) -> str:
+        """The output of a plan that only reads the `questions`. Empty if tofu will not."""
+        self.init()
+        self._setup.configure(
+            Additions(imports=False, questions=additions.questions, providers=additions.providers)
+        )
+        targets = [
+            f"-target=data.{kind}.{name}" for kind, names in additions.questions.items() for name in names
+        ]
+        try:
+            return self._setup.succeed("plan", "-json", "-lock=false", "-refresh=false", *targets).stdout
+        except TofuError as error:
+            self.call.log(f"could not ask in a plan of its own: {error}")
+            return ""
+
+    def newest_providers(self) -> Pins:
+        """Those that `init` picks, within the module's constraints, for a spec without pins."""
+        self.folder.remember("init", None)
+        self.init()
+        self.folder.remember("init", None)  # Or a module without pins would take these for its own.
+        return self.providers_in_use
 
     def _open_the_keys(self) -> None:
         if not self._has_seen_the_state:
@@ -187,18 +214,6 @@ class Runner:
 
     def _spare_an_absent_state(self) -> None:
         self.look_at(self.folder.path / "absent.tfstate")
-
-    def _ask_apart(self, additions: Additions) -> str:
-        """In a plan of their own, so that the root's needs no file of ours. Empty if tofu will not."""
-        self._setup.configure(Additions(imports=False, questions=additions.questions))
-        targets = [
-            f"-target=data.{kind}.{name}" for kind, names in additions.questions.items() for name in names
-        ]
-        try:
-            return self._setup.succeed("plan", "-json", "-lock=false", "-refresh=false", *targets).stdout
-        except TofuError as error:
-            self.call.log(f"could not ask in a plan of its own: {error}")
-            return ""
 
     def _save_plan(self, additions: Additions) -> str:
         self._setup.configure(additions)

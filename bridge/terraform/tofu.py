@@ -1,6 +1,6 @@
 """Run one tofu command for a module: with pooled providers where it may, and with its output reported."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +17,7 @@ from bridge.terraform.workplace import Seat, Workplace
 from bridge.toolchain import SHORT_LIVED_GO
 
 _PROVIDER_GONE = ("Plugin did not respond", "Plugin error", "Request cancelled")
+_UNATTENDED = ("TF_IN_AUTOMATION", "TF_INPUT")
 
 
 class TofuError(BridgeError):
@@ -58,6 +59,15 @@ class Tofu:
             self._has_planned_again = True
             return self.run(subcommand, *arguments)
         return finished
+
+    def run_attached(self, words: Sequence[str], *, capture: bool) -> Finished:
+        """A person's own command, on their terminal and with providers of its own."""
+        environ = {name: each for name, each in self.environ.items() if name not in _UNATTENDED}
+        # Our `apply` takes a saved plan. Any other command needs the configuration, as a plan does.
+        with self.place.entered(words[0] if words[0] in ("state", "force-unlock") else "plan") as seat:
+            return self.folder.supervisor.run_attached(
+                [*self._program(), *words], cwd=seat.cwd, environ=environ | seat.variables, capture=capture
+            )
 
     def _start(self, seat: Seat, subcommand: str, *arguments: str, lease: Lease | None = None) -> Finished:
         program = self._program()

@@ -25,6 +25,13 @@ changed_since = click.option(
     metavar="REF",
     help="Only clusters whose settings, modules, charts or upstream clusters differ from this Git commit.",
 )
+target = click.option(
+    "--target",
+    "targets",
+    multiple=True,
+    metavar="MODULE",
+    help="Only this module and what it needs. No handoff is published. Repeats.",
+)
 cloud_only = click.option("--cloud-only", is_flag=True, help="Look for drift without the clusters' APIs.")
 _OVERRIDES = {
     "--accept-lost-state": "Go on with the state that is there, although a later one was recorded.",
@@ -83,11 +90,19 @@ def selection(command: Command) -> Command:
     return with_selection
 
 
-def overrides(command: Command) -> Command:
+def overrides_but(*left_out: str) -> Callable[[Command], Command]:
     """For each rule of state that can refuse a run, the way past it."""
-    for flag, text in reversed(_OVERRIDES.items()):
-        command = click.option(flag, is_flag=True, help=text)(command)
-    return command
+
+    def add(command: Command) -> Command:
+        for flag, text in reversed(_OVERRIDES.items()):
+            if flag not in left_out:
+                command = click.option(flag, is_flag=True, help=text)(command)
+        return command
+
+    return add
+
+
+overrides = overrides_but()
 
 
 def teardown(command: Command) -> Command:

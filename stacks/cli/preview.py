@@ -17,6 +17,7 @@ from stacks.report import markdown
 @click.command("preview")
 @options.selection
 @options.changed_since
+@options.target
 @click.option("--refresh", is_flag=True, help="Also plan the repair of drift.")
 @click.option("--detailed-exitcode", is_flag=True, help="Exit with 2 if there are changes.")
 @click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text", help="Of stdout.")
@@ -29,6 +30,7 @@ from stacks.report import markdown
 @options.overrides
 def command(
     chosen: options.Selection,
+    targets: tuple[str, ...],
     refresh: bool,
     detailed_exitcode: bool,
     form: str,
@@ -42,7 +44,9 @@ def command(
         raise click.UsageError("Choose either --json or --format markdown.")
     target = forge.pull_request(os.environ, pull_request) if comment else None
     with session_for(chosen, **run) as session:
-        result = with_removed(chosen, session, preview(session, chosen.clusters, refresh=refresh))
+        result = with_removed(
+            chosen, session, preview(session, chosen.clusters, refresh=refresh, targets=targets)
+        )
     # Even a cluster that was not planned has the keys `manifests` and `notRendered`.
     filled = {
         name: replace(e, manifests=e.manifests or ManifestChanges()) for name, e in result.clusters.items()

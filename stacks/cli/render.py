@@ -41,7 +41,11 @@ def command(chosen: options.Selection, wanted: tuple[str, ...]) -> int:
         session.start_sandbox(chosen.clusters)
         handoffs = {each.name: _handoff(session, each) for each in chosen.clusters}
         known = {
-            name for one in handoffs.values() for e in one.delivered for name in (e.name, e.addon) if name
+            name
+            for one in handoffs.values()
+            for e in one.delivered
+            for name in (e.name, e.key, e.addon)
+            if name
         }
         if missing := next((each for each in wanted if each not in known), None):
             raise BridgeError(f'There is no app named "{missing}".{did_you_mean(missing, known)}')
@@ -84,8 +88,8 @@ def _render(
         except NotRendered as error:
             return str(error)
 
-    of_addons = {each.name for each in handoff.delivered if each.addon in wanted}
-    names = [name for name in apps if not wanted or name in {*wanted, *of_addons}]
+    by_key = {each.name for each in handoff.delivered if each.addon in wanted or each.key in wanted}
+    names = [name for name in apps if not wanted or name in {*wanted, *by_key}]
     return dict(zip(names, RENDERERS.map(objects, names), strict=True))
 
 

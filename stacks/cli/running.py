@@ -88,11 +88,22 @@ def finish(
             click.echo(f"{click.style('warning', fg='yellow')}: {name}: {one_line(warning)}", err=True)
     for name, outcome in result.having("pending").items():
         click.echo(f"{name}: {outcome.message} {_how_to_approve(outcome)}", err=chosen.as_json)
-    for name, outcome in result.having("failed").items():
-        click.echo(f"{click.style('error', fg='red', bold=True)}: {name}: {outcome.message}", err=True)
+    _print_errors(result)
     if result.having("failed"):
         click.echo(f"The run's log: {os.path.relpath(progress.log_file)}", err=True)
     return result.exit_status
+
+
+def exit_status_of(outcomes: Mapping[str, Outcome]) -> int:
+    """For a command that has printed its own result. This prints why a cluster is not in it."""
+    result = FleetResult(outcomes)
+    _print_errors(result)
+    return 1 if result.having("failed", "skipped") else 0
+
+
+def _print_errors(result: FleetResult) -> None:
+    for name, outcome in result.having("failed").items():
+        click.echo(f"{click.style('error', fg='red', bold=True)}: {name}: {outcome.message}", err=True)
 
 
 def _as_text(result: FleetResult, unseen: bool) -> Iterator[str]:
@@ -109,6 +120,8 @@ def _as_text(result: FleetResult, unseen: bool) -> Iterator[str]:
 def _how_to_approve(outcome: Outcome) -> str:
     if click.get_current_context().info_name == "destroy":
         return f"To destroy it, pass --approve {outcome.plan_id}, or --yes."
+    if click.get_current_context().params.get("targets"):
+        return f"To apply it, pass the same --target and --approve {outcome.plan_id}."
     return f'To apply it, pass --approve {outcome.plan_id}, or set:\n  approvePlan: "{outcome.plan_id}"'
 
 

@@ -16,6 +16,7 @@ SUMMARIES_SHOWN = 3
 @click.command("up")
 @options.selection
 @options.changed_since
+@options.target
 @options.yes
 @options.approve
 @click.option("--refresh", is_flag=True, help="Also find and repair drift.")
@@ -25,6 +26,7 @@ SUMMARIES_SHOWN = 3
 @options.overrides
 def command(
     chosen: options.Selection,
+    targets: tuple[str, ...],
     yes: bool,
     approve: tuple[str, ...],
     refresh: bool,
@@ -34,15 +36,16 @@ def command(
     **run: Any,
 ) -> int:
     """Plan, get approval, apply, and publish the handoff."""
+    if targets and (wait or wait_healthy):
+        raise click.UsageError("--target publishes nothing, so there are no apps to wait for.")
     with session_for(chosen, **run) as session:
         consent = Consent(yes, approve, asker(session, "Apply this?"))
-        result = up(
-            session, chosen.clusters, consent, Gates(wait, wait_timeout, wait_healthy), refresh=refresh
-        )
+        gates = Gates(wait, wait_timeout, wait_healthy)
+        result = up(session, chosen.clusters, consent, gates, refresh=refresh, targets=targets)
         result = with_removed(chosen, session, result)
     status = finish(chosen, session, result, unseen=yes)
     changed = result.having("changed")
-    if not chosen.as_json and len(changed) <= SUMMARIES_SHOWN:
+    if not (chosen.as_json or targets) and len(changed) <= SUMMARIES_SHOWN:
         for name, outcome in changed.items():
             cluster = chosen.config.clusters[name]
             click.echo("\n".join(handed_over(cluster, outcome.outputs, values_file(chosen.config, cluster))))

@@ -106,11 +106,6 @@ class LockFile(Settings):
         own = self.overrides.setdefault(cluster_id, OwnPins())
         _override(self.providers.get(source, {}), own.providers.setdefault(source, {}), address, version)
 
-    def pin(self, source: str, used: Pins) -> None:
-        for address, pin in used.items():
-            self.providers.setdefault(source, {})[address] = pin["version"]
-        self.keep_hashes(used)
-
     def keep_hashes(self, used: Pins) -> None:
         for address, pin in used.items():
             if pin["hashes"]:

@@ -70,6 +70,12 @@ async def run_to_its_end(program: Callable[[], None]) -> None:
     await run_pulumi_func(program)
 
 
+def intercept(wrap: Callable[[Any], Any]) -> None:
+    """Put something before the running program's resource monitor. Outputs that it omits are unknown."""
+    settings: Any = pulumi.runtime.settings.SETTINGS
+    settings.monitor, settings.dry_run = wrap(settings.monitor), True
+
+
 def exports() -> dict[str, Any]:
     """What the running program has passed to `pulumi.export`."""
     stack: Any = pulumi.runtime.get_root_resource()

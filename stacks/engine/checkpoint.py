@@ -46,6 +46,11 @@ class Resource:
         """One that is no secret, and so is readable in any checkpoint."""
         return decode(self.record.get("inputs", {}).get(name, "null"))
 
+    def variables(self, *names: str) -> dict[str, Any]:
+        """Of a module, and likewise no secrets."""
+        given = self.record.get("inputs", {}).get("vars", {})
+        return {name: decode(given.get(name, "null")) for name in names}
+
     def output(self, name: str) -> Any:
         return decode(self.record.get("outputs", {}).get(name, "null"))
 

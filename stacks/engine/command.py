@@ -28,7 +28,7 @@ class PulumiError(BridgeError):
             each for each in said if not re.match(r"(update|preview) failed$|an unhandled error", each)
         ]
         super().__init__(re.sub(r"\n\s+", "\n", specific[0]) if specific else textwrap.shorten(output, 2000))
-        self.output = output
+        self.output, self.causes = output, specific
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import json
 import secrets
 import socket
 import tempfile
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
@@ -25,6 +27,9 @@ from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.command import Pulumi, PulumiError
 from stacks.engine.locks import CheckoutLock, Holder, Locked
 from stacks.engine.strays import Survey
+
+if TYPE_CHECKING:
+    from stacks.engine.partial import Part
 
 Program = Callable[[], None]
 Listener = Callable[[Event], None]
@@ -118,7 +123,13 @@ class PulumiStack:
         return [name for name, each in self._listing().items() if each.get("resourceCount")]
 
     def preview(
-        self, program: Program, run: RunFolder, listener: Listener, *, refresh: bool = False
+        self,
+        program: Program,
+        run: RunFolder,
+        listener: Listener,
+        *,
+        refresh: bool = False,
+        part: "Part | None" = None,
     ) -> dict[str, str]:
         """By URN, what an update would do. Nothing is locked or written, not even a new stack."""
         steps: dict[str, str] = {}
@@ -134,9 +145,8 @@ class PulumiStack:
             cli, name = self._scratch_backend(run.path / "scratch"), self.name
         if provider := self._provider_to_move_to(checkpoint):
             listener(Event(kind="warning", module="", text=f"`up` will encrypt its secrets with {provider}."))
-        _open(self._following(cli, run, listener), name).preview(
-            program=program, refresh=refresh or None, on_event=note_step
-        )
+        stack = _open(self._following(cli, run, listener), name)
+        _run(partial(stack.preview, refresh=refresh or None, on_event=note_step), program, part)
         return steps
 
     def create(self) -> None:
@@ -149,8 +159,33 @@ class PulumiStack:
         with tempfile.TemporaryDirectory(dir=self._cli.work_dir) as folder:
             self._scratch_backend(Path(folder), f"--secrets-provider={self._secrets_provider}")
 
-    def up(self, program: Program, run: RunFolder, listener: Listener, **options: Any) -> None:
-        self._update(run, listener, lambda stack: stack.up(program=program, **options))
+    def up(
+        self, program: Program, run: RunFolder, listener: Listener, part: "Part | None" = None, **options: Any
+    ) -> None:
+        self._update(run, listener, lambda stack: _run(partial(stack.up, **options), program, part))
+
+    @contextmanager
+    def locked(self, run: RunFolder, listener: Listener) -> Iterator[None]:
+        """Hold Pulumi's lock, by an update of nothing whose program lasts as long as the block."""
+        from stacks.engine.partial import Part  # Slow to import.
+
+        ready, released = threading.Event(), threading.Event()
+
+        def hold() -> None:
+            ready.set()
+            released.wait()
+
+        with ThreadPoolExecutor(1) as pool:
+            update = pool.submit(self.up, hold, run, listener, Part())
+            update.add_done_callback(lambda _: ready.set())
+            try:
+                ready.wait()
+                if update.done():
+                    update.result()
+                yield
+            finally:
+                released.set()
+            update.result()
 
     def destroy(self, run: RunFolder, listener: Listener) -> None:
         self._update(run, listener, lambda stack: stack.destroy())
@@ -336,6 +371,13 @@ class PulumiStack:
             if holder := Holder.named_in(error.output):
                 raise Locked(holder) from error
             raise
+
+
+def _run(operation: Callable[..., object], program: Program, part: "Part | None") -> None:
+    if part:
+        part.run(operation, program)
+    else:
+        operation(program=program)
 
 
 def _open(cli: Pulumi, name: str) -> Any:

@@ -8,8 +8,9 @@ from bridge.changes import Approval
 from bridge.errors import Refused
 from bridge.plugin.call import STOPPED
 from stacks.engine.checkpoint import Checkpoint
-from stacks.fleet import records, renames, repository
+from stacks.fleet import pins, records, renames, repository
 from stacks.fleet.app_files import AppFiles
+from stacks.fleet.history import Journal
 from stacks.fleet.manifests import with_manifests
 from stacks.fleet.operation import Operation
 from stacks.fleet.preview import plan
@@ -22,6 +23,7 @@ def apply(
     files: AppFiles,
     upstream: Mapping[str, Outcome],
     shown: Outcome | None,
+    journal: Journal,
     *,
     refresh: bool,
     rendered: bool = False,
@@ -35,21 +37,24 @@ def apply(
     repository.refuse_another_repository(session, cluster)
     cache, operation = SkipCache(session, cluster, upstream), Operation(session, cluster)
     may_skip = not refresh and not (cluster.policies and files.are_edited)
-    if may_skip and (before := cache.unchanged()):
+    if may_skip and not operation.part and (before := cache.unchanged()):
         session.push_to_sandbox(cluster)
         records.note_deployed(session, cluster)
         records.note_repository(session, cluster)
-        records.pin_versions(session, cluster, before)
+        pins.hold_applied(session.config, session.lock, cluster, before)
         outcome, is_skipped = operation.outcome("unchanged", before.outputs), True
     else:
         operation.refuse_the_wrong_state()
         before, is_skipped = operation.stack.checkpoint(), False
+        journal.begin()
         if cluster.policies or (shown and shown.manifests and shown.manifests.provisional):
             outcome = _in_rounds(operation, files, upstream, shown, refresh)
         else:
             outcome = _update(operation, upstream, approval, refresh, before)
     if outcome.status == "failed":
         return outcome
+    if operation.part:
+        return replace(outcome, applied=outcome.status == "changed")
     records.write_values(session, cluster, outcome.outputs["values"])
     if not is_skipped:
         cache.record()
@@ -145,12 +150,15 @@ def _update(
         stack.create()
     records.note_deployed(session, cluster)
     records.note_repository(session, cluster)
-    session.push_to_sandbox(cluster)
-    operation.run(lambda run: stack.up(program, run, operation.listen, refresh=refresh or None))
+    if not operation.part:
+        session.push_to_sandbox(cluster)
+    operation.run(
+        lambda run: stack.up(program, run, operation.listen, operation.part, refresh=refresh or None)
+    )
     outputs = {}
     with operation.tidying_up():
         survey, checkpoint = stack.survey(), stack.checkpoint()
-        records.pin_versions(session, cluster, checkpoint)
+        pins.hold_applied(session.config, session.lock, cluster, checkpoint)
         if not before.exists:
             records.select_for_plain_pulumi(session, cluster, stack)
         if not operation.errors:

@@ -17,10 +17,12 @@ from bridge.terraform.interface import Interface, inspect
 from bridge.terraform.sources import configuration_in
 from bridge.terraform.spec import Spec
 from stacks.config import ClusterConfig, Config, load
+from stacks.config.charts import charts_of
 from stacks.config.graph import ancestors
 from stacks.config.lockfile import FILE_NAME as LOCK_FILE
 from stacks.config.lockfile import LockFile
 from stacks.config.model import ModuleConfig
+from stacks.fleet import pins
 from stacks.manifests.files import Checkout
 from stacks.manifests.project import files_of
 
@@ -55,7 +57,7 @@ def _readings(config: Config) -> dict[str, object]:
                 (config.project, config.toolchain, config.state_of(cluster), cluster),
                 {each.name for each in config.clusters.values() if each.gitops.hub == name},
                 list(_files(config.dir, cluster)),
-                _pins(config, cluster, lock),
+                _pins(cluster, lock),
                 files_of(checkout, cluster).digests,
             ]
         except (BridgeError, OSError):
@@ -116,13 +118,9 @@ def _computes_a_source(folder: Path, found: Interface) -> bool:
     return not all(closure.mentions([folder], re.escape(f'"{each}"')) for each in found["calls"].values())
 
 
-def _pins(config: Config, cluster: ClusterConfig, lock: LockFile) -> object:
-    own = {each.source for each in cluster.enabled_modules.values()}
-    users = {each.source for other in config.clusters.values() for each in other.modules.values()}
-    built_in = lock.providers.keys() - users if cluster.platform.account.section or cluster.has_api else set()
-    charts = [name for name, addon in cluster.addons.items() if addon.enabled]
-    charts += [f"gitops.{cluster.gitops.engine}"] * cluster.has_api
-    return {each: lock.providers.get(each) for each in own | built_in}, list(map(lock.charts.get, charts))
+def _pins(cluster: ClusterConfig, lock: LockFile) -> object:
+    charts = lock.charts_of(cluster.id)
+    return pins.providers_for(cluster, lock), [charts.get(each.name) for each in charts_of(cluster)]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from stacks.config.graph import ancestors
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import policies, records, removed, renames, repository
 from stacks.fleet.approval import Consent, why_held
+from stacks.fleet.history import Journal
 from stacks.fleet.notifications import notify
 from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
@@ -45,7 +46,7 @@ class _Teardown:
 
     def run(self, consent: Consent) -> dict[str, Outcome]:
         """All is planned first, even with --yes: a refusal must come before the first app is drained."""
-        session = self._session
+        session, commit = self._session, repository.commit_of(self._session.config.dir)
         plans = session.each(self._order, lambda cluster, _: self._plan(cluster))
         # `approvePlan` is for changes: no setting in the file ever approves a teardown.
         unset = {each.name: each.model_copy(update={"approve_plan": None}) for each in self._clusters}
@@ -57,7 +58,8 @@ class _Teardown:
                 return planned
             if cluster.name in withheld:
                 return replace(planned, status="pending", message=withheld[cluster.name])
-            return self._destroy(cluster, planned)
+            journal = Journal(session, cluster, "destroy", commit, planned.plan_id)
+            return journal.kept(lambda: self._destroy(cluster, planned, journal))
 
         return session.each(self._order, step, then=notify)
 
@@ -137,8 +139,10 @@ class _Teardown:
         teardown.warnings |= search.warnings
         return _doubts(search)
 
-    def _destroy(self, cluster: ClusterConfig, planned: Outcome) -> Outcome:
+    def _destroy(self, cluster: ClusterConfig, planned: Outcome, journal: Journal) -> Outcome:
         session, doubt = self._session, planned.message
+        if planned.plan or session.stack(cluster).checkpoint().resources:
+            journal.begin()
         if program := self._adopting.get(cluster.name):
             adoption = Operation(session, cluster, adopt_only=True)
             adoption.run(lambda run: adoption.stack.up(program, run, adoption.listen, continue_on_error=True))

@@ -20,13 +20,18 @@ from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.engine.command import PulumiError
 from stacks.engine.strays import Survey
-from stacks.fleet import apps
+from stacks.fleet import apps, pins
 from stacks.fleet.results import ClusterPlan, Outcome, Status
 from stacks.fleet.session import Session
+from stacks.fleet.versions import readiness
 from stacks.program.context import ProgramContext, SandboxRepositories
 
 _PLANS_AT_A_TIME = 4
 _CUT_SHORT = "Pulumi or its plugin ended before this had finished. Run the command again."
+_UNPUBLISHED = (
+    "with --target no handoff is published, so the apps still read the last one. "
+    "Run `stacks up` without it as soon as you can."
+)
 
 _Question = Callable[[Handler], Callable[[Call, Stored], object]]
 
@@ -42,7 +47,7 @@ class Operation:
                 **options,
             }
         )
-        self.stack = session.stack(cluster)
+        self.stack, self.part = session.stack(cluster), session.parts.get(cluster.name)
         served = session.sandbox.git_url if cluster.sandbox and session.sandbox.running else ""
         self.plan = ClusterPlan(cluster.id, urlsplit(served).netloc, session.cluster_record(cluster).spent)
         self.drift = ClusterPlan(cluster.id)
@@ -76,7 +81,8 @@ class Operation:
     def _warn_of(self, changes: Sequence[Change]) -> None:
         platform, fleet = self.cluster.platform, self.session.config.clusters.values()
         quotas = platform.quota_warnings(changes, (each.platform for each in fleet), self.stack.environ)
-        for text in (*platform.plan_warnings(changes), *quotas):
+        unfit = readiness.warnings(self.session, self.cluster, changes)
+        for text in (*platform.plan_warnings(changes), *quotas, *unfit):
             self.warn(text)
 
     def warn(self, text: str) -> None:
@@ -213,6 +219,8 @@ class Operation:
         from stacks.program.cluster import configure, declare
 
         session, config, cluster = self.session, self.session.config, self.cluster
+        if self.part:
+            self.warn(_UNPUBLISHED)
         outputs = {
             name: (name in upstream and upstream[name].outputs) or session.outputs(config.clusters[name])
             for name in config.order[cluster.name]
@@ -226,7 +234,7 @@ class Operation:
             options=self.options,
             environ=self.stack.environ,
             sandbox=SandboxRepositories(sandbox.git_url, sandbox.chart_repo_url) if cluster.sandbox else None,
-            chart_versions=session.lock.charts,
+            chart_versions=pins.chart_versions(cluster, session.lock, self.stack.checkpoint),
             published_keys=lambda: self.stack.checkpoint().published_keys,
             warn=self.warn,
         )

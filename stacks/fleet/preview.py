@@ -15,9 +15,13 @@ from stacks.fleet.operation import Operation
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
 from stacks.fleet.skip_cache import SkipCache
+from stacks.fleet.targets import narrow
 
 
-def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: bool = False) -> FleetResult:
+def preview(
+    session: Session, clusters: Sequence[ClusterConfig], *, refresh: bool = False, targets: Sequence[str] = ()
+) -> FleetResult:
+    clusters = narrow(session, clusters, targets)
     session.spare_unreported_drift = refresh
     session.start_sandbox(clusters)
 
@@ -41,7 +45,11 @@ def preview(session: Session, clusters: Sequence[ClusterConfig], *, refresh: boo
 def plan(files: AppFiles, upstream: Mapping[str, Outcome], *, refresh: bool) -> Outcome:
     """The plan of the cluster whose files these are. It has failed if a policy denies it."""
     session, cluster = files.session, files.cluster
-    planned = with_manifests(files, *_plan_resources(session, cluster, upstream, refresh))
+    planned, applied = _plan_resources(session, cluster, upstream, refresh)
+    if cluster.name in session.parts:
+        planned = replace(planned, outputs=applied.outputs if planned.outputs else {})
+    else:
+        planned = with_manifests(files, planned, applied)
     if planned.status == "changed":
         repository.refuse_a_strangers_losses(session, cluster, planned)
     return policies.judged(session.config.dir, cluster, planned)
@@ -61,9 +69,12 @@ def _plan_resources(
         operation.warn(text)
     operation.remark_on_apps(checkpoint)
     steps: dict[str, str] = {}
-    if operation.run(
-        lambda run: steps.update(stack.preview(program, run, operation.listen, refresh=refresh))
-    ):
+    succeeded = operation.run(
+        lambda run: steps.update(
+            stack.preview(program, run, operation.listen, refresh=refresh, part=operation.part)
+        )
+    )
+    if succeeded and not operation.part:
         if "delete" in steps.values() or survey.strays(checkpoint) or checkpoint.half_made_modules:
             known = {each.urn for each in checkpoint.resources} - checkpoint.half_made_modules
             checkpoint = stack.checkpoint_with_strays(survey)

@@ -6,11 +6,8 @@ from pathlib import Path
 from bridge.errors import BridgeError
 from bridge.files import write_atomically
 from bridge.gate.writer import WritableBlobs
-from components.catalog.selection import enabled_addons
-from components.gitops.engines import ENGINES
 from stacks.config import ClusterConfig, Config
 from stacks.config.lockfile import Deployed, LockFile
-from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.stack import PulumiStack
 from stacks.fleet.cluster_record import ClusterRecord, key_of
 from stacks.fleet.repository import origin_of
@@ -67,7 +64,11 @@ def _edit_cluster_record(session: Session, cluster: ClusterConfig, **changes: ob
 
 def write_beside_the_states(stack: PulumiStack, key: str, content: str | bytes) -> None:
     data = content if isinstance(content, bytes) else f"{content}\n".encode()
-    WritableBlobs(stack.store, stack.project_dir, stack.environ).write(key, data)
+    writable(stack).write(key, data)
+
+
+def writable(stack: PulumiStack) -> WritableBlobs:
+    return WritableBlobs(stack.store, stack.project_dir, stack.environ)
 
 
 def note_destroyed(session: Session, cluster: ClusterConfig) -> None:
@@ -77,21 +78,6 @@ def note_destroyed(session: Session, cluster: ClusterConfig) -> None:
         _edit_cluster_record(session, cluster, repository="", folder="")
         with LockFile.editing(session.config.dir) as lock:
             lock.clusters.pop(cluster.id, None)
-
-
-def pin_versions(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) -> None:
-    """Pin providers and charts in stacks.lock, so that no new release, ours or theirs, upgrades them."""
-    with LockFile.editing(session.config.dir) as lock:
-        for module in checkpoint.modules.values():
-            source, applied = module.input("source"), module.output("applied")
-            # A rehearsal on conda-forge's versions must not move a real cluster's pins.
-            if applied and not module.input("root") and not (cluster.sandbox and source in lock.providers):
-                lock.pin(source, applied["providers"])
-        for addon in enabled_addons(cluster.addons, cluster.catalog, None):
-            if addon.name not in cluster.catalog and addon.definition.version and not addon.settings.version:
-                lock.charts.setdefault(addon.name, addon.definition.version)
-        if "bootstrap" in checkpoint.modules and (engine := ENGINES.get(cluster.gitops.engine)):
-            lock.charts.setdefault(f"gitops.{cluster.gitops.engine}", engine.version)
 
 
 def select_for_plain_pulumi(session: Session, cluster: ClusterConfig, stack: PulumiStack) -> None:

@@ -1,6 +1,7 @@
 """Clusters that are deployed but no longer in stacks.yaml. They are reported, and go only on request."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from bridge.errors import BridgeError
 from bridge.terraform.store import StateStore
 from stacks.config import ClusterConfig
 from stacks.config.platforms import settings_in
+from stacks.fleet import history
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
 
@@ -36,6 +38,15 @@ def find(session: Session) -> list[ClusterConfig]:
     if session.removed is None:
         session.removed = _look_for(session)
     return session.removed
+
+
+def with_a_history(session: Session, cluster_id: str) -> ClusterConfig | None:
+    """A cluster that stacks.yaml no longer has, deployed or destroyed, in a store that has its history."""
+    if not re.fullmatch(r"[a-z0-9-]+", cluster_id):
+        return None
+    was = session.lock.clusters.get(cluster_id)
+    candidates = (_bare(cluster_id, store) for store in ([was.state] if was else _stores(session)))
+    return next((each for each in candidates if history.keys_of(session.stack(each))), None)
 
 
 def _look_for(session: Session) -> list[ClusterConfig]:
@@ -68,16 +79,22 @@ def _candidates(session: Session) -> Iterator[ClusterConfig]:
     for cluster_id, was in session.lock.clusters.items():
         if was.project == config.project:  # Another file in this folder shares the lock.
             yield _bare(cluster_id, was.state).model_copy(update={"name": was.name})
-    real = [config.state_of(each) for each in config.clusters.values() if not each.sandbox]
-    # A project of sandbox clusters alone must not need the real store's credentials.
-    stores = {each.model_dump_json(): each for each in real or [config.state] * config.state.is_local}
-    for store in (*stores.values(), *[None] * session.sandbox.running):
+    for store in _stores(session):
         try:
             stacks = session.stack(_bare("any", store)).deployed_stacks()
         except (BridgeError, OSError) as error:
             session.say("", f"could not look for clusters that have left stacks.yaml: {error}", "warning")
         else:
             yield from (_bare(each, store) for each in sorted(stacks))
+
+
+def _stores(session: Session) -> list[StateStore | None]:
+    """None is the sandbox's."""
+    config = session.config
+    real = [config.state_of(each) for each in config.clusters.values() if not each.sandbox]
+    # A project of sandbox clusters alone must not need the real store's credentials.
+    stores = {each.model_dump_json(): each for each in real or [config.state] * config.state.is_local}
+    return [*stores.values(), *[None] * session.sandbox.running]
 
 
 def _bare(cluster_id: str, store: StateStore | None) -> ClusterConfig:

@@ -11,7 +11,7 @@ from bridge.values import decode, leaves
 from stacks.config import ClusterConfig
 from stacks.config.model import ModuleConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
-from stacks.fleet import removed
+from stacks.fleet import app_renames, removed
 from stacks.fleet.session import Session
 
 
@@ -20,6 +20,7 @@ def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) ->
     if not checkpoint.resources:
         yield from _of_cluster(session, cluster)
         return
+    yield from app_renames.remarks(cluster, checkpoint)
     applied = {each.label: each for each in checkpoint.resources if each.is_module and not each.is_built_in}
     leaving = leaving_modules(cluster, checkpoint)
     for name, module in cluster.enabled_modules.items():

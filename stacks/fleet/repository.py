@@ -28,27 +28,40 @@ class Origin(NamedTuple):
     folder: str = ""
 
 
+class Commit(NamedTuple):
+    """Both are None outside a repository."""
+
+    id: str | None = None
+    is_dirty: bool | None = None
+
+
 @cache
 def origin_of(project_dir: Path) -> Origin:
     """The remote `origin` as HOST/PATH, and the project's folder in it. Empty without a network remote.
 
     It is the same for SSH and HTTPS, and has no token that the URL may hold.
     """
+    if found := _REMOTE.fullmatch(_git(project_dir, "config", "--get", "remote.origin.url") or ""):
+        folder = _git(project_dir, "rev-parse", "--show-prefix") or ""
+        return Origin(f"{found[1] or found[2]}/{found[3]}".lower(), folder)
+    return Origin()
 
-    def git(*words: str) -> str:
-        return subprocess.run(
-            ["git", *words], cwd=project_dir, capture_output=True, text=True, check=False
-        ).stdout.strip()
 
+def commit_of(project_dir: Path) -> Commit:
+    """Ask before the run writes any file."""
+    if (head := _git(project_dir, "rev-parse", "--verify", "HEAD")) is None:
+        return Commit()
+    edits = _git(project_dir, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal")
+    return Commit(head, None if edits is None else bool(edits))
+
+
+def _git(folder: Path, *words: str) -> str | None:
     try:
-        found = _REMOTE.fullmatch(git("config", "--get", "remote.origin.url"))
-    except FileNotFoundError:
-        return Origin()
-    return (
-        Origin(f"{found[1] or found[2]}/{found[3]}".lower(), git("rev-parse", "--show-prefix"))
-        if found
-        else Origin()
-    )
+        return subprocess.run(
+            ["git", *words], cwd=folder, capture_output=True, text=True, errors="replace", check=True
+        ).stdout.strip()
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        return None
 
 
 def another_repository(session: Session, cluster: ClusterConfig) -> str | None:

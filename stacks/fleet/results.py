@@ -149,9 +149,12 @@ class Outcome:
 
 def counted(changes: Iterable[Change], *, done: bool = False) -> str:
     """`3 to create, 1 to delete`, or `3 created, 1 deleted`."""
-    counts = Counter(each.action for each in changes)
+    return in_words(Counter(each.action for each in changes), done=done)
+
+
+def in_words(counts: Mapping[Action, int], *, done: bool) -> str:
     return ", ".join(
-        f"{counts[each]} {_past(each) if done else f'to {each}'}" for each in _ORDER if counts[each]
+        f"{counts[each]} {_past(each) if done else f'to {each}'}" for each in _ORDER if each in counts
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from bridge import toolchain
 from bridge.errors import BridgeError, Refused
@@ -29,6 +29,9 @@ from stacks.fleet.results import Outcome
 from stacks.manifests.downloads import Downloads
 from stacks.manifests.files import Checkout
 from stacks.sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from stacks.engine.partial import Part
 
 DEFAULT_PARALLEL = 4
 
@@ -78,6 +81,11 @@ class Session:
         self.removed: list[ClusterConfig] | None = None
         """Once they have been looked for."""
         self._cluster_records: dict[tuple[str, bool], ClusterRecord] = {}
+        self.parts: dict[str, Part] = {}
+        """By cluster name, all that `--target` lets the run touch."""
+        self.on_behalf_of: str | None = None
+        """For the history, where the run is not a person's or a CI job's."""
+        self._callers: dict[str, str | None] = {}
 
     def __enter__(self) -> "Session":
         home = private_dir(self.config.dir / ".stacks")
@@ -155,6 +163,17 @@ class Session:
             self._cluster_records[key] = ClusterRecord.of(self.stack(cluster))
         return self._cluster_records[key]
 
+    def signed_in(self, cluster: ClusterConfig) -> str | None:
+        """Who runs this, as the cluster's cloud knows them."""
+        account = cluster.platform.account
+        if (key := repr((cluster.sandbox, account.providers()))) not in self._callers:
+            try:
+                self._callers[key] = account.signed_in(environ_for(cluster, self.sandbox))
+            except BridgeError as error:
+                self._callers[key] = None
+                self.say(cluster.name, f"could not learn who is signed in: {error}", "log")
+        return self._callers[key]
+
     def is_rehearsal(self, cluster: ClusterConfig) -> bool:
         """Whether it is marked as a sandbox, while it is also deployed for real."""
         was = self.lock.clusters.get(cluster.id)
@@ -219,6 +238,12 @@ class Session:
             return outcome
 
         return schedule.run(order, whole, self.parallel)
+
+    def each_apart(
+        self, clusters: Sequence[ClusterConfig], step: Callable[[ClusterConfig], Outcome]
+    ) -> dict[str, Outcome]:
+        """As `each`, where no cluster waits for another."""
+        return self.each({each.name: set() for each in clusters}, lambda cluster, _: step(cluster))
 
     def order_of(self, clusters: Sequence[ClusterConfig], *, reverse: bool = False) -> Graph:
         return schedule.among(self.config.order, [each.name for each in clusters], reverse=reverse)

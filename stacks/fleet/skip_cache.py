@@ -23,14 +23,15 @@ from bridge.terraform import closure, doubts, encryption, sources
 from bridge.terraform.inputs import check_folder, local_files
 from bridge.terraform.spec import Spec, pinned
 from bridge.terraform.state import State
-from components.catalog.selection import enabled_addons
 from stacks.config import ClusterConfig
+from stacks.config.charts import charts_of
 from stacks.config.graph import references_in
 from stacks.config.lockfile import LockFile
 from stacks.engine.checkpoint import Checkpoint, Resource
 from stacks.fleet import records
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
+from stacks.manifests.project import typed_apps
 
 _OUR_PACKAGES = ("bridge", "components", "gitops", "stacks")
 
@@ -62,7 +63,7 @@ class SkipCache:
             if (proof := self._stack.blobs.read(self._key)) is None:
                 raise CannotSkip("no up has recorded what it read.")
             recorded = json.loads(proof)
-            _require_same(self._inputs | self._charts(self._session.lock.charts), recorded)
+            _require_same(self._inputs | self._charts(self._session.lock), recorded)
             checkpoint, results = self._read_results()
             _require_same(results, recorded)
             self._require_pins(checkpoint)
@@ -78,8 +79,8 @@ class SkipCache:
         if self._inputs is None:
             return
         try:
-            charts = LockFile.read(self._session.config.dir).charts | self._session.lock.charts
-            digests = self._inputs | self._charts(charts) | self._read_results()[1]
+            charts = self._charts(LockFile.read(self._session.config.dir), self._session.lock)
+            digests = self._inputs | charts | self._read_results()[1]
             records.write_beside_the_states(self._stack, self._key, json.dumps(digests, indent=2))
         except (BridgeError, OSError, ValueError) as reason:
             self._say(f"will not be skipped: {reason}")
@@ -100,6 +101,7 @@ class SkipCache:
         sandbox = session.sandbox
         inputs = {
             "its configuration": [config.project, config.toolchain, self._stack.store, cluster],
+            "an app's type": [each.type for each in typed_apps(session.checkout, cluster).values()],
             "a related cluster's configuration": [*(config.clusters[name] for name in before), *spokes],
             "an upstream output": [
                 sorted(
@@ -127,11 +129,10 @@ class SkipCache:
         salt = f"{self._stack.store.url} {self._stack.project}"
         return sealing.slow_to_guess(_digest(secrets).encode(), salt).hex() if secrets else ""
 
-    def _charts(self, locked: Mapping[str, str]) -> Digests:
-        cluster = self._cluster
-        names = [each.name for each in enabled_addons(cluster.addons, cluster.catalog, None)]
-        names += [f"gitops.{cluster.gitops.engine}"] * cluster.has_api
-        return {"a chart's version": _digest([locked.get(name) for name in names])}
+    def _charts(self, *locks: LockFile) -> Digests:
+        """A later lock file beats an earlier one."""
+        locked = {name: each for lock in locks for name, each in lock.charts_of(self._cluster.id).items()}
+        return {"a chart's version": _digest([locked.get(each.name) for each in charts_of(self._cluster)])}
 
     def _read_results(self) -> tuple[Checkpoint, Digests]:
         stack = self._stack
@@ -191,8 +192,9 @@ class SkipCache:
     def _require_pins(self, checkpoint: Checkpoint) -> None:
         if self._cluster.sandbox and self._session.config.toolchain.providers == "registry":
             return  # A rehearsal takes conda-forge's versions.
+        locked = self._session.lock.providers_of(self._cluster.id)
         for label, module in checkpoint.modules.items():
-            pinned = self._session.lock.providers.get(module.input("source"), {})
+            pinned = locked.get(module.input("source"), {})
             for address, used in module.output("applied")["providers"].items():
                 if pinned.get(address, used["version"]) != used["version"]:
                     raise CannotSkip(f"a provider's version for {label} changed.")

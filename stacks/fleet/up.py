@@ -13,10 +13,12 @@ from stacks.fleet.apply import apply
 from stacks.fleet.approval import Consent, why_held
 from stacks.fleet.drift import detect, why_unwatched
 from stacks.fleet.gates import Gates
+from stacks.fleet.history import Journal
 from stacks.fleet.notifications import notify
 from stacks.fleet.preview import plan
 from stacks.fleet.results import FleetResult, Outcome
 from stacks.fleet.session import Session
+from stacks.fleet.targets import narrow
 
 
 def up(
@@ -26,10 +28,14 @@ def up(
     gates: Gates | None = None,
     *,
     refresh: bool = False,
+    targets: Sequence[str] = (),
 ) -> FleetResult:
+    """With `targets`, only those modules and what they need are applied, and nothing is published."""
+    clusters = narrow(session, clusters, targets)
     refreshed = {each.name for each in clusters if refresh and not why_held(each)}
     session.spare_unreported_drift = refresh
-    return _Rollout(session, clusters, consent, gates or Gates(), refreshed).run()
+    command = " --target ".join(["up", *targets])
+    return _Rollout(session, command, clusters, consent, gates or Gates(), refreshed).run()
 
 
 def reconcile(
@@ -37,12 +43,13 @@ def reconcile(
 ) -> FleetResult:
     refreshed = {each.name for each in clusters if not why_unwatched(each)}
     session.spare_unreported_drift = True
-    return _Rollout(session, clusters, consent, gates or Gates(), refreshed).run()
+    return _Rollout(session, "reconcile", clusters, consent, gates or Gates(), refreshed).run()
 
 
 @dataclass(frozen=True)
 class _Rollout:
     session: Session
+    command: str
     clusters: Sequence[ClusterConfig]
     consent: Consent
     gates: Gates
@@ -54,7 +61,7 @@ class _Rollout:
         return {each.name: AppFiles(self.session, each) for each in self.clusters}
 
     def run(self) -> FleetResult:
-        session = self.session
+        session, commit = self.session, repository.commit_of(self.session.config.dir)
         if self.refreshed or any(not (e.sandbox or e.id in session.lock.clusters) for e in self.clusters):
             session.warm_up(plugins=True)  # Such a cluster is not skipped.
         session.start_sandbox([each for each in self.clusters if not each.suspend])
@@ -72,7 +79,13 @@ class _Rollout:
                 return replace(planned, outputs={})
             if planned and cluster.name in withheld:
                 return replace(planned, status="pending", message=withheld[cluster.name], outputs={})
-            outcome = self._apply(cluster, so_far, planned if cluster.name in asking else None)
+            shown = planned if cluster.name in asking else None
+            journal = Journal(session, cluster, self.command, commit, shown.plan_id if shown else None)
+            return journal.kept(lambda: settled(cluster, self._apply(cluster, so_far, shown, journal)))
+
+        def settled(cluster: ClusterConfig, outcome: Outcome) -> Outcome:
+            if cluster.name in session.parts:  # The gates are for what was published.
+                return outcome
             outcome = self.gates.passed(session, cluster, outcome, ends_wave=cluster.name in followed)
             return outcome if outcome.status == "failed" else apps.looked_after(session, cluster, outcome)
 
@@ -105,13 +118,13 @@ class _Rollout:
         return Outcome("skipped", message=reason, outputs=outputs)
 
     def _apply(
-        self, cluster: ClusterConfig, upstream: Mapping[str, Outcome], shown: Outcome | None
+        self, cluster: ClusterConfig, upstream: Mapping[str, Outcome], shown: Outcome | None, journal: Journal
     ) -> Outcome:
         files, refresh = self._files[cluster.name], cluster.name in self.refreshed
         if shown is None:
-            outcome = apply(files, upstream, None, refresh=refresh, rendered=self.consent.yes)
+            outcome = apply(files, upstream, None, journal, refresh=refresh, rendered=self.consent.yes)
         elif shown.plan:
-            outcome = apply(files, upstream, shown, refresh=refresh)
+            outcome = apply(files, upstream, shown, journal, refresh=refresh)
             has_edits = shown.manifests is not None and bool(shown.manifests.edits)
             if outcome.applied or (has_edits and outcome.status == "unchanged"):
                 records.spend(self.session, cluster, shown.plan_id)
@@ -119,7 +132,7 @@ class _Rollout:
                     outcome, status="changed", applied=True, plan=shown.plan, manifests=shown.manifests
                 )
         else:
-            outcome = apply(files, upstream, shown, refresh=False)
+            outcome = apply(files, upstream, shown, journal, refresh=False)
             outcome = replace(outcome, drift=shown.drift)
         if outcome.status != "unchanged":
             return outcome

@@ -1,6 +1,6 @@
 """Plans and outcomes, as text for a terminal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
@@ -24,6 +24,13 @@ def plans(outcomes: Mapping[str, Outcome]) -> Iterator[str]:
                 yield click.style(f"    {item.line}", fg=_COLOURS.get(item.action), bold=item.is_grave)
                 yield from (f"        {each}" for each in item.details)
         yield ""
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Indented, in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
 
 
 def summary(name: str, outcome: Outcome) -> str:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bridge.values import Keys, dotted, leaves
+from components.catalog.app_needs import module_of
 from components.catalog.definition import AddonDefinition
 from components.catalog.selection import enabled_addons
 from components.catalog.templates import PLACEHOLDER
 from gitops import paths
-from gitops.model import IDENTITY_ANNOTATIONS, SECTIONS
+from gitops.model import DOCUMENT_SECTIONS, IDENTITY_ANNOTATIONS
 from gitops.spec import HandoffSpec, Release
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig, Config, graph
@@ -50,7 +51,9 @@ class Wiring:
 def wiring(config: Config, cluster: ClusterConfig) -> Wiring:
     handoff = forecast(config, cluster, LockFile.read(config.dir))
     facts = dict(
-        paths.leaves({each: handoff.document[each] for each in SECTIONS if handoff.document.get(each)})
+        paths.leaves(
+            {each: handoff.document[each] for each in DOCUMENT_SECTIONS if handoff.document.get(each)}
+        )
     )
     readings = [*_readings(cluster, handoff)]
     wires = [
@@ -85,6 +88,9 @@ def _origins(cluster: ClusterConfig, keys: Keys) -> list[End]:
         return sorted({end for each in used for end in _origins(cluster, each.keys)})
     if keys[0] == "addons":
         return [End("module", str(each)) for each in keys[1:2] if cluster.platform.account.section]
+    if keys[0] == "apps":
+        names = [str(each) for each in keys[1:2]] or cluster.apps_with_identity
+        return [End("module", module_of(cluster.apps[each].release(each))) for each in names]
     clouds = cluster.platform.modules if keys[0] != "secretEnv" else []
     of_network = _OF_THE_NETWORK.fullmatch(str(keys[-1]))
     return [End("module", each) for each in (clouds[:1] if of_network else clouds[-1:])]
@@ -123,19 +129,27 @@ def _values(
 ) -> Iterator[tuple[Keys, Keys]]:
     """Places in a release's values, each with the path that it is made from."""
     addon = str(release.addon)
-    written = cluster.addons[addon].values if definition else cluster.apps[release.name].values
+    written = cluster.addons[addon].values if definition else cluster.apps[release.key].values
     companion = (
-        next((each for each in definition.companions if each.chart == release.name), None)
+        next(
+            (
+                each
+                for each in definition.companions
+                if release.name == each.chart or (each.each and release.name.startswith(f"{each.chart}-"))
+            ),
+            None,
+        )
         if definition
         else None
     )
     if not companion:
         yield from ((at, reference.keys) for at, reference in graph.references_in(written))
-    if not definition:
-        return
+    owner = ("addons", addon) if definition else ("apps", release.key)
     for at, _ in leaves(release.values):
         if at[-1:] and at[-1] in _IDENTITY_KEYS:
-            yield at, ("addons", addon, _IDENTITY_KEYS[str(at[-1])])
+            yield at, (*owner, _IDENTITY_KEYS[str(at[-1])])
+    if not definition:
+        return
     on_cloud = definition.values_on(cluster.platform.cloud)
     templates = [companion.values] if companion else [definition.values, on_cloud]
     overridden = [at for at, _ in leaves(written) if not companion]
