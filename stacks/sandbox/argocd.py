@@ -55,12 +55,12 @@ class ArgoCd:
     def folder(self) -> Path:
         return self.home.cluster(self.cluster) / "argocd"
 
-    def prepare(self, argocd: Path, helm: Path) -> None:
+    def prepare(self, argocd: Path, helm: Path, kustomize: Path) -> None:
         remove_tree(self.folder)
         for name in ("bin", "tmp", "tls", "ssh", "plugins"):
             (self.folder / name).mkdir(parents=True)
         # One binary holds every component, and goes by the name that it is called under.
-        for name, program in {"helm": helm, **dict.fromkeys(NAMES, argocd)}.items():
+        for name, program in {"helm": helm, "kustomize": kustomize, **dict.fromkeys(NAMES, argocd)}.items():
             (self.folder / "bin" / name).symlink_to(program)
         os.chdir(self.folder)
 
@@ -177,7 +177,7 @@ class ArgoCd:
 
 
 if __name__ == "__main__":
-    root, cluster_name, argocd_program, redis_program, helm_program = sys.argv[1:]
+    root, cluster_name, argocd_program, redis_program, helm_program, kustomize_program = sys.argv[1:]
     keeper = ArgoCd(Home(Path(root)), cluster_name, Path(redis_program))
-    keeper.prepare(Path(argocd_program), Path(helm_program))
+    keeper.prepare(Path(argocd_program), Path(helm_program), Path(kustomize_program))
     keeper.keep_running()

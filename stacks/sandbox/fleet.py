@@ -22,6 +22,7 @@ CRDS = {
         "ec2nodeclasses.karpenter.k8s.aws/v1/EC2NodeClass/Cluster",
         "nodepools.karpenter.sh/v1/NodePool/Cluster",
     ),
+    "cert-manager": ("clusterissuers.cert-manager.io/v1/ClusterIssuer/Cluster",),
     "external-secrets": (
         "clustersecretstores.external-secrets.io/v1/ClusterSecretStore/Cluster",
         "externalsecrets.external-secrets.io/v1/ExternalSecret/Namespaced",

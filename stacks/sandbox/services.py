@@ -12,7 +12,7 @@ from urllib.request import urlopen
 
 from bridge import toolchain
 from bridge.files import write_atomically
-from bridge.toolchain import HELM, Package, install, require
+from bridge.toolchain import HELM, KUSTOMIZE, Package, install, require
 from stacks.sandbox import control, kubernetes
 from stacks.sandbox.azure.openshift import HELM_VARIABLE
 from stacks.sandbox.control import Service, python_module
@@ -56,6 +56,7 @@ def install_cluster_packages() -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(install, CLUSTER_PACKAGES))
     require(HELM)
+    require(KUSTOMIZE)
 
 
 def empty_if_deleted(home: Home, name: str) -> None:
@@ -177,7 +178,8 @@ def controller_manager(home: Home, cluster: str) -> Service:
 def argocd(home: Home, cluster: str) -> Service:
     home.reserve(f"redis.{cluster}")
     home.reserve(f"argocd-repo-server.{cluster}")
-    programs = (_program(ARGOCD, "argocd"), _program(REDIS, "redis-server"), str(require(HELM).absolute()))
+    renderers = (str(require(each).absolute()) for each in (HELM, KUSTOMIZE))
+    programs = (_program(ARGOCD, "argocd"), _program(REDIS, "redis-server"), *renderers)
     proxy_url = f"http://{home.address('proxy')}"
     environment = {
         **aws_variables(home),
