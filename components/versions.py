@@ -31,6 +31,8 @@ class VersionSetting:
     """Without `keys`, why no setting moves it."""
     variant: str = ""
     """A version fits another cluster only if this is the same there."""
+    published_at: tuple[str, ...] = ()
+    """Where the values file has it, if it is a chart's value."""
 
 
 @dataclass(frozen=True)

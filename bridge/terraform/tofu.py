@@ -63,8 +63,9 @@ class Tofu:
     def run_attached(self, words: Sequence[str], *, capture: bool) -> Finished:
         """A person's own command, on their terminal and with providers of its own."""
         environ = {name: each for name, each in self.environ.items() if name not in _UNATTENDED}
-        # Our `apply` takes a saved plan. Any other command needs the configuration, as a plan does.
-        with self.place.entered(words[0] if words[0] in ("state", "force-unlock") else "plan") as seat:
+        # These evaluate the configuration as our plan does. The others read it as `state` does.
+        plans = words[0] in ("plan", "apply", "destroy", "refresh")
+        with self.place.entered("plan" if plans else "state") as seat:
             return self.folder.supervisor.run_attached(
                 [*self._program(), *words], cwd=seat.cwd, environ=environ | seat.variables, capture=capture
             )

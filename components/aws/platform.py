@@ -159,7 +159,7 @@ class EksPlatform(AwsPlatform):
 
     @property
     def versions(self) -> EksVersions:
-        return EksVersions(self.aws, self.eks)
+        return EksVersions(self.aws, self.eks, self.entry.addons)
 
     def problems(self, fleet: Mapping[str, Platform]) -> Iterable[Problem]:
         own = [*self._findings.problems, *self.sorted_addons[0]]

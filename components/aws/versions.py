@@ -15,13 +15,14 @@ from components.versions import KUBERNETES, CloudAnswer, ClusterVersions, Versio
 
 if TYPE_CHECKING:
     from bridge.terraform.state import Instance
+    from components.catalog.settings import AddonSettings
 
 _EKS = ("aws", "eks")
 
 
 class EksVersions(ClusterVersions):
-    def __init__(self, aws: AwsSettings, eks: EksSettings) -> None:
-        super().__init__(list(_settings(eks)))
+    def __init__(self, aws: AwsSettings, eks: EksSettings, addons: Mapping[str, AddonSettings]) -> None:
+        super().__init__([*_settings(eks), *_karpenters_images(addons.get("karpenter"))])
         self._aws, self._eks = aws, eks
 
     def applied(self, resources: Iterable[Instance]) -> dict[str, str]:
@@ -63,3 +64,25 @@ def _settings(eks: EksSettings) -> Iterator[VersionSetting]:
     for key, group in eks.all_node_groups().items():
         keys = (*_EKS, "nodeGroups", key, "releaseVersion")
         yield VersionSetting(f"nodeGroups.{key}", group.release_version, keys, variant=group.ami_type)
+
+
+def _karpenters_images(karpenter: AddonSettings | None) -> Iterator[VersionSetting]:
+    options = karpenter.options if karpenter and karpenter.enabled else None
+    if options is None:
+        return
+    pools = options.get("nodePools")
+    places: dict[tuple[str, ...], Any] = {
+        ("nodePools", key): each for key, each in (pools.items() if isinstance(pools, dict) else ())
+    }
+    if options.get("defaultNodePool") is not False:
+        places = {("nodes",): options.get("nodes"), **places}
+    for keys, values in places.items():
+        given = values.get("amiAlias") if isinstance(values, dict) else None
+        alias = given if isinstance(given, str) else None
+        yield VersionSetting(
+            ".".join(["karpenter", *keys]),
+            alias,
+            ("addons", "karpenter", *keys, "amiAlias"),
+            variant=(alias or "al2023").partition("@")[0],
+            published_at=("apps", "-".join(["karpenter-nodes", *keys[1:]]), "values", "amiAlias"),
+        )

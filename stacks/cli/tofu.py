@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from bridge.errors import BridgeError
+from bridge.gate.by_hand import Command
 from stacks.cli import options
 from stacks.cli.running import session_for
 from stacks.fleet.by_hand import run_tofu
@@ -25,11 +27,14 @@ def command(
     Addresses start with `module.this.`, except in a root. The exit status is tofu's.
     """
     chosen = options.Selection((cluster,), file=file)
-    (settings,) = chosen.clusters
+    (settings,), asked = chosen.clusters, Command.of(words)
     with session_for(chosen, **run) as session:
         assert isinstance(session.reporter, Progress)
         with session.reporter.paused():
-            finished, changes = run_tofu(session, settings, module, words, capture=as_json)
+            try:
+                finished, changes = run_tofu(session, settings, module, asked, capture=as_json)
+            except BridgeError as error:
+                raise BridgeError(f"{cluster}/{module}: {error}") from error
     status = finished.status if finished.status >= 0 else 128 - finished.status
     if as_json:
         changed = [each.model_dump(include={"module", "address", "action"}) for each in changes]

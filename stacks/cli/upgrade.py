@@ -52,7 +52,7 @@ def command(
 def _by_name(given: Iterable[str]) -> dict[str, str | None]:
     versions: dict[str, str | None] = {}
     for each in given:
-        if (found := re.fullmatch(r"([^=]+)(?:=(v?\d[\w.+-]*))?", each)) is None:
+        if (found := re.fullmatch(r"([^=]+)(?:=((?:\w+@)?v?\d[\w.+-]*))?", each)) is None:
             raise click.UsageError(f'"{each}" is not a name with an exact version, such as karpenter=1.8.2.')
         name, version = found.groups()
         if name == KUBERNETES and version and not re.fullmatch(r"1\.\d+", version):

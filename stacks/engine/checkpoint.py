@@ -4,7 +4,10 @@ import json
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
+
+import yaml
 
 from bridge.gate.sealing import KEY_SETTING
 from bridge.plugin.call import name_in
@@ -152,6 +155,11 @@ class Checkpoint:
         stack = next((each for each in self._recorded if each["type"] == "pulumi:pulumi:Stack"), {})
         # An `up` that went on after an error records those that it could not compute.
         return {name: each for name, each in (stack.get("outputs") or {}).items() if each != UNKNOWN_SENTINEL}
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        """The values file that was last published. Empty if there is none."""
+        return dict(yaml.load(self.outputs.get("values") or "{}", yaml.CSafeLoader))
 
     @property
     def interrupted(self) -> bool:

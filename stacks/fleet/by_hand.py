@@ -1,6 +1,6 @@
 """`stacks tofu`: run the user's own tofu command on one module, under the cluster's lock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from bridge.changes import Action, Approval, Change
@@ -11,8 +11,6 @@ from bridge.terraform.configuration import PREFIX
 from bridge.terraform.process import Finished
 from bridge.terraform.state import State
 from stacks.config import ClusterConfig
-from stacks.engine.checkpoint import Checkpoint
-from stacks.engine.stack import PulumiStack
 from stacks.fleet import repository
 from stacks.fleet.history import Journal
 from stacks.fleet.operation import Operation
@@ -21,11 +19,12 @@ from stacks.fleet.session import Session
 
 
 def run_tofu(
-    session: Session, cluster: ClusterConfig, label: str, words: Sequence[str], *, capture: bool
+    session: Session, cluster: ClusterConfig, label: str, command: Command, *, capture: bool
 ) -> tuple[Finished, list[Change]]:
     """How it ended, and what it did to the state. Without `capture`, it has this process's streams."""
-    command, stack = Command.of(words), session.stack(cluster)
-    _require_applied(cluster, label, Checkpoint() if session.is_gone(cluster) else stack.checkpoint(), stack)
+    stack = session.stack(cluster)
+    if not session.checkpoint(cluster).resources:
+        raise BridgeError("nothing of it has been applied.")
     session.lock_in_checkout(cluster)
     Operation(session, cluster).refuse_the_wrong_state()
     repository.refuse_another_repository(session, cluster)
@@ -38,8 +37,12 @@ def run_tofu(
 
     def act() -> Outcome:
         nonlocal finished
+        # Only now: taking the lock has recorded the modules that a killed run left.
         checkpoint = stack.checkpoint(with_secrets=True)
-        resource = _require_applied(cluster, label, checkpoint, stack).modules[label]
+        if (resource := checkpoint.modules.get(label)) is None:
+            known = sorted(checkpoint.modules)
+            hint = did_you_mean(label, known) or f" It has: {', '.join(known) or 'none'}."
+            raise BridgeError(f'it has no applied module "{label}".{hint}')
         call = Call(
             resource.urn, stack.project_dir, stack.environ, listen, sealing_key=checkpoint.sealing_key
         )
@@ -60,18 +63,6 @@ def run_tofu(
     with session.run_folder(options) as run, stack.locked(run, listen):
         journal.kept(act)
     return finished, plan.changes
-
-
-def _require_applied(
-    cluster: ClusterConfig, label: str, checkpoint: Checkpoint, stack: PulumiStack
-) -> Checkpoint:
-    known = [*checkpoint.modules]
-    if checkpoint.resources:  # Taking the lock records the modules that a killed run left.
-        known += [key.rpartition("/")[2].rpartition(".")[2] for key in stack.survey().strays(checkpoint)]
-    if label not in known:
-        hint = did_you_mean(label, known) or (f" It has: {', '.join(sorted(known))}." if known else "")
-        raise BridgeError(f'{cluster.name} has no applied module "{label}".{hint}')
-    return checkpoint
 
 
 def _differences(label: str, before: State, after: State, command: Command) -> Iterator[Change]:

@@ -6,8 +6,6 @@ which becomes the fleet's once every cluster has it.
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-import yaml
-
 from bridge.terraform.sources import ELSEWHERE, portable_name
 from stacks.config import ClusterConfig, Config
 from stacks.config.charts import ENGINE_MODULE, UsedChart, charts_of
@@ -44,7 +42,7 @@ def providers_for(cluster: ClusterConfig, lock: LockFile) -> dict[tuple[str, str
 
 def applied_charts(charts: Iterable[UsedChart], checkpoint: Checkpoint) -> dict[str, str]:
     """By name, the versions that were last published or installed."""
-    apps = yaml.load(checkpoint.outputs.get("values") or "{}", yaml.CSafeLoader).get("apps", {})
+    apps = checkpoint.values.get("apps", {})
     by_release = {name: (app.get("chart"), app["version"]) for name, app in apps.items()}
     for label, module in checkpoint.modules.items():
         if module.is_built_in and module.input("allowKubernetes") and module.output("applied"):

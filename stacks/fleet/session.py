@@ -22,6 +22,7 @@ from bridge.terraform.store import StateStore
 from stacks.config import ClusterConfig, Config
 from stacks.config.graph import Graph
 from stacks.config.lockfile import LockFile
+from stacks.engine.checkpoint import Checkpoint
 from stacks.engine.stack import PulumiStack
 from stacks.fleet import schedule
 from stacks.fleet.cluster_record import ClusterRecord
@@ -183,9 +184,12 @@ class Session:
         """A sandbox that is not running has lost all that it held, whatever its old state says."""
         return cluster.sandbox and not self.sandbox.running
 
+    def checkpoint(self, cluster: ClusterConfig) -> Checkpoint:
+        return Checkpoint() if self.is_gone(cluster) else self.stack(cluster).checkpoint()
+
     def outputs(self, cluster: ClusterConfig) -> Mapping[str, str]:
         """The stack outputs of the cluster's last `up`: `handoff`, `values` and `gitops`."""
-        outputs = {} if self.is_gone(cluster) else self.stack(cluster).checkpoint().outputs
+        outputs = self.checkpoint(cluster).outputs
         if "handoff" not in outputs:
             raise BridgeError(f"{cluster.name} has no handoff yet. Run `stacks up {cluster.name}` first.")
         return outputs

@@ -114,8 +114,7 @@ class _Rollout:
         session = self.session
         if cluster.name in self.refreshed:
             return detect(session, cluster)
-        outputs = {} if session.is_gone(cluster) else session.stack(cluster).checkpoint().outputs
-        return Outcome("skipped", message=reason, outputs=outputs)
+        return Outcome("skipped", message=reason, outputs=session.checkpoint(cluster).outputs)
 
     def _apply(
         self, cluster: ClusterConfig, upstream: Mapping[str, Outcome], shown: Outcome | None, journal: Journal

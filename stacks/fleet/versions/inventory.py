@@ -15,15 +15,16 @@ from stacks.config.lockfile import LockFile
 from stacks.engine.checkpoint import Checkpoint
 from stacks.fleet import pins
 from stacks.fleet.session import Session
+from stacks.manifests.objects import dig
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Component(VersionSetting):
     """`version` is the pinned one, from stacks.yaml or else stacks.lock."""
 
     chart: UsedChart | None = None
     is_the_clouds: bool = False
-    """Whether the cloud releases it for each version of Kubernetes, as it does its own addons."""
+    """Whether the cloud releases it for each version of Kubernetes, as it does addons and images."""
 
 
 def components_of(cluster: ClusterConfig, lock: LockFile) -> dict[str, Component]:
@@ -37,7 +38,7 @@ def components_of(cluster: ClusterConfig, lock: LockFile) -> dict[str, Component
     for chart in charts_of(cluster):
         name = f"addons.{chart.name}" if chart.name in found else chart.name
         why = "its definition under `catalog` decides it" * bool(chart.written and not chart.keys)
-        found[name] = Component(name, chart.pinned(locked), chart.keys, why, chart.chart, chart)
+        found[name] = Component(name, chart.pinned(locked), chart.keys, why, chart.chart, chart=chart)
     for label, module in cluster.enabled_modules.items():
         if module.version:
             name, keys = f"modules.{label}", ("modules", label, "version")
@@ -63,33 +64,30 @@ class Inventory:
 
     session: Session
     cluster: ClusterConfig
+    # Not cached properties: before Python 3.12 those share a lock, so no two clusters would be read at once.
+    _checkpoint: Checkpoint | None = None
+    _applied: dict[str, str] | None = None
 
     @cached_property
     def components(self) -> dict[str, Component]:
         return components_of(self.cluster, self.session.lock)
 
-    @cached_property
+    @property
     def checkpoint(self) -> Checkpoint:
-        session, cluster = self.session, self.cluster
-        return Checkpoint() if session.is_gone(cluster) else session.stack(cluster).checkpoint()
+        if self._checkpoint is None:
+            self._checkpoint = self.session.checkpoint(self.cluster)
+        return self._checkpoint
 
-    @cached_property
+    @property
+    def applied(self) -> dict[str, str]:
+        if self._applied is None:
+            self._applied = self._read_applied()
+        return self._applied
+
+    @property
     def handoff(self) -> dict[str, Any]:
         """Empty until one is published."""
         return dict(json.loads(self.checkpoint.outputs.get("handoff") or "{}"))
-
-    @cached_property
-    def applied(self) -> dict[str, str]:
-        charts = {name: each.chart for name, each in self.components.items() if each.chart}
-        deployed = pins.applied_charts(charts.values(), self.checkpoint)
-        found = {name: deployed.get(each.name) for name, each in charts.items()}
-        found[KUBERNETES] = self.handoff.get("cluster", {}).get("kubernetesVersion")
-        for label, module in self.checkpoint.modules.items():
-            found[f"modules.{label}"] = (module.input("interface") or {}).get("version") or module.input(
-                "version"
-            )
-        found |= self._in_the_clusters_state()
-        return {name: version for name, version in found.items() if version and name in self.components}
 
     @cached_property
     def providers(self) -> dict[str, list[ProviderUse]]:
@@ -98,6 +96,21 @@ class Inventory:
         for each in self._providers():
             found[provider_name(each.address)].append(each)
         return dict(sorted(found.items()))
+
+    def _read_applied(self) -> dict[str, str]:
+        charts = {name: each.chart for name, each in self.components.items() if each.chart}
+        deployed = pins.applied_charts(charts.values(), self.checkpoint)
+        found = {name: deployed.get(each.name) for name, each in charts.items()}
+        found[KUBERNETES] = self.handoff.get("cluster", {}).get("kubernetesVersion")
+        for name, each in self.components.items():
+            if each.published_at:
+                found[name] = dig(self.checkpoint.values, *each.published_at)
+        for label, module in self.checkpoint.modules.items():
+            found[f"modules.{label}"] = (module.input("interface") or {}).get("version") or module.input(
+                "version"
+            )
+        found |= self._in_the_clusters_state()
+        return {name: version for name, version in found.items() if version and name in self.components}
 
     def _providers(self) -> Iterator[ProviderUse]:
         pinned = pins.providers_for(self.cluster, self.session.lock)

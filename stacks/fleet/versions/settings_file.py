@@ -23,11 +23,6 @@ class Edit(NamedTuple):
     version: str
 
 
-def written_at(config: Config, cluster: str, keys: Sequence[str]) -> Node | None:
-    """The value that the cluster has, in whichever layer that is."""
-    return _at(config.merged, ("clusters", cluster, *keys))
-
-
 def write(config: Config, edits: Sequence[Edit]) -> tuple[Config, dict[Edit, Path | str]]:
     """The configuration after that, and each edit's file or why it must be made by hand.
 
@@ -66,13 +61,13 @@ def _by_origin(
 ) -> dict[tuple[Place | None, tuple[str, ...], str], list[Edit]]:
     groups = defaultdict(list)
     for each in edits:
-        node = written_at(config, each.cluster, each.keys)
+        node = _at(config.merged, ("clusters", each.cluster, *each.keys))
         groups[node.place if node else None, each.keys, each.version].append(each)
     return groups
 
 
 def _heirs(config: Config, place: Place, keys: Sequence[str]) -> set[str]:
-    nodes = {name: written_at(config, name, keys) for name in config.clusters}
+    nodes = {name: _at(config.merged, ("clusters", name, *keys)) for name in config.clusters}
     return {name for name, node in nodes.items() if node and node.place == place}
 
 

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from bridge.errors import BridgeError, did_you_mean
@@ -66,6 +68,10 @@ def upgrade(session: Session, clusters: Sequence[ClusterConfig], request: Reques
     if request.like is None:
         asked = ((it.cluster, each) for it in inventories for each in upgrading.asked_of(it))
         upgrading.releases.look_up((cluster, each.chart) for cluster, each in asked if each.chart)
+    if request.like or request.providers or KUBERNETES in request.components:
+        with ThreadPoolExecutor(session.parallel) as pool:
+            for each in inventories:  # Only to save time: a failure comes again below.
+                pool.submit(attrgetter("applied"), each)
     for each in inventories:
         try:
             upgrading.decide(each)
@@ -213,8 +219,8 @@ class _Upgrade:
                 Move(component.name, component.version, version, LOCK_FILE)
             )
             return
-        node = settings_file.written_at(self._session.config, cluster.name, component.keys)
-        if node and "${{" in str(node.value):
+        node = self._session.config.merged.nearest(("clusters", cluster.name, *component.keys))
+        if isinstance(node.value, str) and "${{" in node.value:
             raise Left(f"set it to {version}: {node.place} takes it from {node.value}")
         if component.name == KUBERNETES and (now := inventory.applied.get(KUBERNETES)):
             reason = objection(*(in_order(each)[0][1] for each in (now, version)))

@@ -149,6 +149,8 @@ def test_tofu_has_the_secrets_holds_the_lock_and_heeds_protect(project, tmp_path
     tofu = partial(project.run, "tofu", "dev", "it")
 
     assert "No changes" in tofu("--", "plan", "-detailed-exitcode").stdout
+    for words in (["validate"], ["show"], ["output"], ["graph"], ["providers"], ["state", "show", THIS]):
+        assert tofu("--", *words).stdout
     assert "is protected" in tofu("--", "state", "rm", THIS, status=1).stderr
     assert (
         'no applied module "its". Did you mean "it"'
