@@ -23,7 +23,7 @@ from tests.support.paths import ROOT
 from tests.support.programs import run
 from tests.team import registry
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/*.md")])
 
 
 def tokens(page):

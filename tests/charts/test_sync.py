@@ -14,7 +14,12 @@ from tests.support.sandbox import Kube, wait_for
 
 pytestmark = pytest.mark.slow
 
-ADDONS = {name: assembled(each).charts for name, each in planned(every_addon()).items()}
+ISSUERS = {"public": {"email": "a@example.com", "ingressClass": "alb"}}
+OPTIONS = {
+    "certManager": {"zoneIds": ["Z1"], "clusterIssuers": ISSUERS},
+    "karpenter": {"nodePools": {"gpu": {}}},
+}
+ADDONS = {name: assembled(each).charts for name, each in planned(every_addon() | OPTIONS).items()}
 IN_ORDER = sorted(ADDONS, key=lambda name: (ADDONS[name][0].wave, name))
 ALL_IS_HEALTHY = json.dumps({"*": {"health.lua": 'return {status = "Healthy"}'}})
 """No pod runs, and a sync would wait for its hooks' Jobs, and for what comes before those."""

@@ -150,3 +150,49 @@ def test_an_ingress_gets_no_class_without_a_balancer_and_its_class_is_enforced_u
     assert default.ignore_differences == [{"kind": "Service", "jsonPointers": ["/spec/loadBalancerClass"]}]
     assert internal.ignore_differences == []
     assert (behind_an_alb.values, behind_an_alb.ignore_differences) == (node_port, [])
+
+
+def objects_of(name, **addons):
+    """Those of the addon's packaged charts, by kind and name."""
+    charts = [each for each in assembled(planned(addons)[name]).charts if each.packaged]
+    objects = (each for chart in charts for each in render(CHARTS / chart.chart, chart))
+    return {(each["kind"], each["metadata"]["name"]): each["spec"] for each in objects}
+
+
+def test_each_node_pool_has_a_node_class_of_its_own_with_the_clusters_role():
+    pools = {"gpu": {"taints": [{"key": "gpu", "effect": "NoSchedule"}], "diskSize": "200Gi"}, "spot": {}}
+    found = objects_of("karpenter", karpenter={"nodePools": pools})
+    assert sorted(found) == [
+        (kind, name) for kind in ("EC2NodeClass", "NodePool") for name in ("default", *pools)
+    ]
+    gpu = found["NodePool", "gpu"]["template"]["spec"]
+    assert (gpu["nodeClassRef"]["name"], gpu["taints"]) == ("gpu", pools["gpu"]["taints"])
+    assert found["EC2NodeClass", "spot"] == found["EC2NodeClass", "default"] != found["EC2NodeClass", "gpu"]
+
+
+def test_the_secret_stores_read_the_clusters_region_as_the_controller():
+    found = objects_of(
+        "clusterSecretStore", externalSecrets=True, clusterSecretStore={"namespaces": ["shop"]}
+    )
+    assert {name: each["provider"]["aws"] for (_, name), each in found.items()} == {
+        "default": {"service": "SecretsManager", "region": "us-west-2"},
+        "parameters": {"service": "ParameterStore", "region": "us-west-2"},
+    }
+    assert all(each["conditions"] == [{"namespaces": ["shop"]}] for each in found.values())
+
+
+def test_an_issuer_answers_dns_challenges_in_the_zones_and_http_ones_elsewhere():
+    issuers = {
+        "public": {"email": "a@example.com", "ingressClass": "alb"},
+        "own": {"spec": {"selfSigned": {}}},
+    }
+    found = objects_of("certManager", certManager={"zoneIds": ["Z1"], "clusterIssuers": issuers})
+    dns, http = found["ClusterIssuer", "public"]["acme"]["solvers"]
+    assert dns == {
+        "selector": {"dnsZones": ["dev.example.com"]},
+        "dns01": {"route53": {"region": "us-west-2"}},
+    }
+    assert http == {"http01": {"ingress": {"ingressClassName": "alb"}}}
+    assert found["ClusterIssuer", "own"] == {"selfSigned": {}}
+    with pytest.raises(AssertionError, match="has no way to answer a challenge"):
+        objects_of("certManager", certManager={"clusterIssuers": {"public": {}}})

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.components.azure.harness import TENANT, Arm, group_id, resource_id
+from tests.support.apps import write_chart
 from tests.support.paths import ROOT
 from tests.support.sandbox import Kube
 
@@ -36,6 +37,10 @@ def test_one_run_makes_the_cluster_and_its_addons_identities(project):
     dev["azure"]["keyVault"] = {"id": VAULT}
     dev["addons"] |= {"externalSecrets": True, "clusterSecretStore": True}
     dev["addons"]["velero"] = {"storageAccount": "backups", "storageResourceGroup": "theirs"}
+    dev["addons"]["certManager"]["clusterIssuers"] = {"public": {}}
+    reader = {"id": "acdd72a7-3385-48ef-bd42-f606fba81ae7", "scope": "${{ azure.keyVaultId }}"}
+    dev["apps"] = {"shop": {"path": "apps/shop", "azure": {"roles": [reader]}}}
+    write_chart(project, "apps/shop")
     project.write("stacks.yaml", yaml.safe_dump(document))
     project.run("sandbox", "up")
     arm = Arm(project.sandbox)
@@ -55,13 +60,13 @@ def test_one_run_makes_the_cluster_and_its_addons_identities(project):
     assert handoff["addons"]["externalDns"]["nameServers"] == {"dev.example.com": ["ns1.sandbox.invalid."]}
     assert grants(arm, ZONE) == {("externalDns", DNS_ZONE_CONTRIBUTOR), ("certManager", DNS_ZONE_CONTRIBUTOR)}
     assert grants(arm, group_id("dev")) == {("externalDns", READER)}
-    assert grants(arm, VAULT) == {("externalSecrets", SECRETS_USER)}
+    assert grants(arm, VAULT) == {("externalSecrets", SECRETS_USER), ("app-shop", READER)}
     assert grants(arm, BACKUPS) == {("velero", BLOB_CONTRIBUTOR), ("velero", READER)}
     nodes = group_id("MC_dev_dev_eastus2")
     assert grants(arm, nodes) == {("velero", SNAPSHOT_CONTRIBUTOR), ("velero", DISK_RESTORER)}
-    for addon in ("externalDns", "certManager", "velero"):
-        facts = handoff["addons"][addon]
-        identity = resource_id("dev", f"ManagedIdentity/userAssignedIdentities/dev-{addon}")
+    addons = {each: handoff["addons"][each] for each in ("externalDns", "certManager", "velero")}
+    for name, facts in {**addons, "app-shop": handoff["apps"]["shop"]}.items():
+        identity = resource_id("dev", f"ManagedIdentity/userAssignedIdentities/dev-{name}")
         (trust,) = (each["properties"] for each in arm.list(f"{identity}/federatedIdentityCredentials"))
         subject = f"system:serviceaccount:{facts['namespace']}:{facts['serviceAccount']}"
         assert (trust["issuer"], trust["subject"]) == (issuer, subject)
@@ -69,6 +74,14 @@ def test_one_run_makes_the_cluster_and_its_addons_identities(project):
         client_id = arm.get(identity)["properties"]["clientId"]
         assert account["annotations"]["azure.workload.identity/client-id"] == client_id
     assert kube.get("clustersecretstore", "default")
+    (solver,) = kube.get("clusterissuer", "public")["spec"]["acme"]["solvers"]
+    assert solver["dns01"]["azureDNS"] == {
+        "hostedZoneName": "dev.example.com",
+        "subscriptionID": handoff["azure"]["subscriptionId"],
+        "resourceGroupName": "dev",
+        "environment": "AzurePublicCloud",
+        "managedIdentity": {"clientID": addons["certManager"]["clientId"]},
+    }
     assert "kube" not in (
         project.sandbox.state_dir / "terraform/aks-example/dev/dev.cluster.tfstate"
     ).read_text().replace("kubernetes_version", "")
