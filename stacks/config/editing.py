@@ -7,6 +7,7 @@ read back, and refused unless it differs in the asked value alone.
 import codecs
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -19,6 +20,7 @@ from stacks.config import document
 from stacks.config.errors import ConfigError, Mistake, Place
 
 _ABSENT: Final = object()
+_SHORT_LINE = 70
 
 
 class Draft:
@@ -27,13 +29,14 @@ class Draft:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.text = document.read_text(file)
-        self._original = self.text
+        self._saved = self.text
         self._on_disk = document.read_bytes(file)
         mistakes: list[Mistake] = []
         self.values: Any = document.parse(self.text, file, mistakes).plain()
         """What the text says now."""
         if mistakes:
             raise ConfigError(mistakes)
+        self._start = self.text, self.values
 
     def set(self, keys: Sequence[str], value: Any) -> None:
         """Maps on the way are added if they are missing. A `true` on the way becomes a map."""
@@ -44,14 +47,32 @@ class Draft:
             self._change(tuple(keys), _ABSENT)
 
     def save(self) -> None:
-        if self.text == self._original:
+        self._write(self.text)
+
+    def revert(self) -> None:
+        """Back to the text that it started from, also on disk."""
+        self.text, self.values = self._start
+        self.save()
+
+    @contextmanager
+    def tried(self) -> Iterator[None]:
+        """The file has the changes for a moment, for what reads only files."""
+        before = self._saved
+        self.save()
+        try:
+            yield
+        finally:
+            self._write(before)
+
+    def _write(self, text: str) -> None:
+        if text == self._saved:
             return
         if document.read_bytes(self.file) != self._on_disk:
             document.fail(Place(self.file, 0), "was changed by someone else meanwhile. Try again.")
-        text = self.text.replace("\n", "\r\n") if b"\r\n" in self._on_disk else self.text
-        content = text.encode("utf-8-sig" if self._on_disk.startswith(codecs.BOM_UTF8) else "utf-8")
+        lines = text.replace("\n", "\r\n") if b"\r\n" in self._on_disk else text
+        content = lines.encode("utf-8-sig" if self._on_disk.startswith(codecs.BOM_UTF8) else "utf-8")
         write_atomically(self.file.resolve(), content, mode=self.file.stat().st_mode & 0o777, durable=True)
-        self._original, self._on_disk = self.text, content
+        self._saved, self._on_disk = text, content
 
     def _change(self, keys: tuple[str, ...], value: Any) -> None:
         wanted = _with(self.values, keys, value)
@@ -95,8 +116,13 @@ class _Dumper(yaml.SafeDumper):
         style = ('"' if data.endswith("\n\n") else "|") if "\n" in data else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
+    def represent_list(self, data: Any) -> yaml.SequenceNode:
+        is_short = len(str(data)) <= _SHORT_LINE and not any(isinstance(e, dict | list) for e in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_short or None)
+
 
 _Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(list, _Dumper.represent_list)
 
 
 @dataclass
@@ -138,6 +164,8 @@ def _spliced(text: str, keys: tuple[str, ...], wanted: Any) -> str:
         return f"{text.rstrip()}\n{as_yaml(wanted)}\n".lstrip("\n")
     for key in keys:
         wanted = _at(wanted, [key])
+        if key in parent.entries and not parent.is_flow and _outgrows(text, parent.entries[key][1], wanted):
+            return _replaced(text, parent, key, wanted)
         if key not in parent.entries:
             return text if wanted is _ABSENT else _added(text, parent, key, wanted)
         if wanted is _ABSENT:
@@ -146,6 +174,13 @@ def _spliced(text: str, keys: tuple[str, ...], wanted: Any) -> str:
         if not (parent.entries and wanted):
             break
     return _replaced(text, outer, key, wanted)
+
+
+def _outgrows(text: str, old: _Span, value: Any) -> bool:
+    """Whether a map in braces gains too much for one line. With a comment or an anchor in it, it stays."""
+    if not (old.is_flow and isinstance(value, dict)) or set("#&*") & set(text[old.start : old.end]):
+        return False
+    return len(as_yaml(value, flow=True)) > max(_SHORT_LINE, old.end - old.start + _SHORT_LINE // 2)
 
 
 def _added(text: str, parent: _Span, key: str, value: Any) -> str:
@@ -163,7 +198,8 @@ def _added(text: str, parent: _Span, key: str, value: Any) -> str:
 def _replaced(text: str, parent: _Span, key: str, value: Any) -> str:
     name, old = parent.entries[key]
     is_one_line = "\n" not in as_yaml({key: value})
-    if parent.is_flow or (old.is_flow and old.end - old.start > len("{}")) or is_one_line:
+    keeps_braces = old.is_flow and old.end - old.start > len("{}") and not _outgrows(text, old, value)
+    if parent.is_flow or keeps_braces or is_one_line:
         quotes = old.style if old.style in ("'", '"') and isinstance(value, str) else None
         written = as_yaml(value, flow=True, style=quotes)
         if old.start < old.end and "\n" not in text[name.end : old.start]:
