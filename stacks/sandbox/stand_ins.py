@@ -9,11 +9,15 @@ import tarfile
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
 
 from bridge.files import write_atomically
+from bridge.toolchain import HELM, require
+from stacks.manifests.errors import Broken
+from stacks.manifests.programs import output_of
 from stacks.sandbox.home import Home, SandboxError
 
 CHARTS = Path(__file__).parent / "charts"
@@ -77,13 +81,11 @@ def _is_stand_in(metadata: dict[str, str]) -> bool:
 
 
 def _packaged(folder: Path) -> tuple[dict[str, str], bytes]:
-    if not (folder / "Chart.yaml").is_file():
-        raise SandboxError(f"The sandbox cannot serve {folder}: it has no Chart.yaml.")
-    chart = yaml.load((folder / "Chart.yaml").read_bytes(), yaml.BaseLoader)
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz", dereference=True) as archive:
-        archive.add(folder, chart["name"])
-    return {key: chart[key] for key in ("apiVersion", "name", "version")}, buffer.getvalue()
+    with TemporaryDirectory() as scratch:
+        output_of([require(HELM), "package", folder, f"--destination={scratch}"], Broken)
+        (archive,) = Path(scratch).iterdir()
+        chart = yaml.load((folder / "Chart.yaml").read_bytes(), yaml.BaseLoader)
+        return {key: chart[key] for key in ("apiVersion", "name", "version")}, archive.read_bytes()
 
 
 def _metadata(stand_in: StandIn) -> dict[str, str]:
