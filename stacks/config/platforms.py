@@ -14,6 +14,7 @@ from components.kubernetes.platform import KubernetesPlatform
 from components.platform import Platform
 
 if TYPE_CHECKING:
+    from components.adoption import Adopter
     from stacks.config.model import ClusterConfig, SecretSource
 
 ACCOUNT_SECTIONS = ("aws", "azure")
@@ -40,6 +41,13 @@ def settings_in(handoff: Mapping[str, Any]) -> dict[str, Any]:
     """For a cluster that has left stacks.yaml: the account, which the sandbox needs to sign in to."""
     account = handoff.get("aws", {}).get("accountId")
     return {"aws": AwsSettings.model_construct(account_id=account)} if account else {}
+
+
+def adopter() -> Adopter:
+    """What takes over the cloud resources of an old Terraform state."""
+    from components.aws.adoption import AwsAdopter
+
+    return AwsAdopter()
 
 
 def secret_reader(cluster: ClusterConfig, source: SecretSource, environ: Mapping[str, str]) -> list[str]:
