@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -99,9 +99,19 @@ class Site:
     """Those that are, or may be, another cluster's."""
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What stacks.yaml says of the cluster so far."""
+
+    name: str
+    settings: Mapping[str, Any]
+    is_new: bool
+    """It then has only what it inherits."""
+
+
 class Adopter(Protocol):
-    def site(self, resources: Sequence[Resource], entry: Mapping[str, Any], name: str, is_new: bool) -> Site:
-        """`entry` is what stacks.yaml says of the cluster so far. A new one has only what it inherits."""
+    def site(self, resources: Sequence[Resource], entry: Entry, is_secret: Callable[[Any], bool]) -> Site:
+        """Raises BridgeError if the states are about another cluster than the entry."""
 
     def equip(
         self, site: Site, resources: Sequence[Resource], released: Sequence[Workload]

@@ -36,7 +36,9 @@ def aws_addon_problems(planned: AwsAddon) -> Iterator[Problem]:
         yield from foreign_arns(here, settings, planned.aws.region)
     if settings.queue_name and "queue" not in variables:
         yield Problem((*here, "queueName"), f"{name} has no queue.")
-    if planned.needs.grant_to and variables.get("policy_role_name") is None:
+    if settings.adopted and settings.adopted.role.model_fields_set and "role_name" not in variables:
+        yield Problem((*here, "adopted", "role"), "it describes the role that `role.name` names. Set that.")
+    if planned.needs.grant_to and settings.has_catalog_policy and variables.get("policy_role_name") is None:
         message = f"{name} needs a role to grant to: add `fargateProfiles`, or name one in its options."
         yield Problem(here, message)
     eks = planned.aws.eks

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from components.aws import names
+from components.aws import adopted_vars, names
 from components.aws.settings import AwsSettings
+from components.catalog.adopted import Adopted
 from components.catalog.aws import AwsNeeds, Statement
 from components.catalog.selection import CloudPart, EnabledAddon
 from components.catalog.templates import Scope, fill, once_known
@@ -75,7 +76,20 @@ class AwsAddon:
     @property
     def outputs(self) -> dict[str, str]:
         """The module's output for each handoff field."""
-        return {fact: output for key in FACTS if key in self.variables for fact, output in FACTS[key].items()}
+        found = {
+            fact: output for key in FACTS if key in self.variables for fact, output in FACTS[key].items()
+        }
+        if self._adopted and not (self._adopted.node_role and self._adopted.node_role.instance_profile):
+            found.pop("instanceProfileName", None)
+        return found
+
+    @property
+    def on_delete(self) -> Literal["destroy", "forget"]:
+        return self._adopted.on_delete if self._adopted else "destroy"
+
+    @property
+    def _adopted(self) -> Adopted | None:
+        return self.addon.settings.adopted
 
     @property
     def spared(self) -> list[str]:
@@ -87,7 +101,7 @@ class AwsAddon:
         kind, role, eks = self.variables.get("identity"), self.addon.settings.role, self.aws.eks
         circumstances = {
             "fargate": eks and eks.runs_on_fargate(self.addon.namespace),
-            "catalogPolicy": role.arn is None and not (role.statements or role.policy_arns),
+            "catalogPolicy": role.arn is None and not (role.statements or role.policy_arns or self._adopted),
         }
         return CloudPart(
             facts,
@@ -95,10 +109,12 @@ class AwsAddon:
             annotations={"eks.amazonaws.com/role-arn": facts["roleArn"]} if kind == "irsa" else {},
             identity=kind and once_known(" ".join, [kind, facts["roleArn"]]),
             circumstances=[name for name, holds in circumstances.items() if holds],
+            lacking=[fact for each in FACTS.values() for fact in each] if self._adopted else (),
         )
 
     def _role(self) -> dict[str, Any]:
-        role, needs = self.addon.settings.role, self.needs
+        role = self.addon.settings.role
+        needs = self.needs if self.addon.settings.has_catalog_policy else _NOTHING
         if role.arn is not None:
             return {**self._identity(), "role_arn": role.arn}
         applying = [each for each in needs.statements + role.statements if self._applies(each)]
@@ -113,7 +129,8 @@ class AwsAddon:
         if not any(grants.values()) and not role.name:
             return {}
         name = role.name or names.role_name(self.cluster_id, self.addon.name)
-        return {**grants, **self._identity(), "role_name": name}
+        details = adopted_vars.role_variables(self._adopted) if self._adopted else {}
+        return {**grants, **details, **self._identity(), "role_name": name}
 
     def _identity(self) -> dict[str, Any]:
         identity = self.addon.settings.identity or self.aws.identity
@@ -141,11 +158,13 @@ class AwsAddon:
     def _queue(self) -> dict[str, Any]:
         if (queue := self.needs.queue) is None:
             return {}
+        name = self.addon.settings.queue_name or names.queue_name(self.cluster_id, self.addon.name)
+        if self._adopted:
+            return adopted_vars.queue_variables(self._adopted, name)
         rules = {
             key: {"name": names.rule_name(self.cluster_id, self.addon.name, key), **dict(event)}
             for key, event in queue.events.items()
         }
-        name = self.addon.settings.queue_name or names.queue_name(self.cluster_id, self.addon.name)
         return {"queue": {"name": name, "retention_seconds": queue.retention_seconds, "rules": rules}}
 
     def _zones(self) -> dict[str, Any]:
@@ -163,23 +182,30 @@ class AwsAddon:
         bucket, wanted = self._filled(self.needs.bucket), {}
         if "existing" in bucket:
             wanted["bucket_name"] = bucket["existing"]
-        elif self.needs.bucket:
+        elif self.needs.bucket and not self._adopted:
             prefix = names.bucket_prefix(self.cluster_id, self.addon.name)
             wanted["new_bucket"] = {
                 "name_prefix": prefix,
                 "force_destroy": bucket.get("force_destroy", False),
             }
-        if self.needs.log_group:
+        if self._adopted:
+            wanted |= adopted_vars.log_group_variables(self._adopted)
+        elif self.needs.log_group:
             wanted["log_group"] = self._filled(self.needs.log_group)
         return wanted
 
     def _nodes(self) -> dict[str, Any]:
-        wanted = {}
-        if self.needs.node_role:
+        wanted, adopted = {}, self._adopted
+        if self.needs.node_role and (adopted is None or adopted.node_role):
             name = names.role_name(self.cluster_id, self.addon.name, "node")
             wanted["node_role"] = {"name": name, "policy_arns": [], **self._filled(self.needs.node_role)}
+            wanted |= adopted_vars.node_role_variables(adopted) if adopted else {}
         if (hooks := self._filled(self.needs.lifecycle_hooks)).get("groups"):
-            wanted["lifecycle_hooks"] = {"name": names.role_name(self.cluster_id, self.addon.name), **hooks}
+            given = adopted and adopted.lifecycle_hook_name
+            wanted["lifecycle_hooks"] = {
+                "name": given or names.role_name(self.cluster_id, self.addon.name),
+                **hooks,
+            }
         if ingress := self._filled(self.needs.node_ingress):
             groups = self.scope["aws"]["nodeSecurityGroupIds"]
             wanted["node_ingress"] = {**ingress, "security_group_ids": groups}

@@ -74,12 +74,21 @@ class EksAddons(pulumi.ComponentResource):
             return planned.cloud_part({})
         addon = planned.addon
         module = module_beside(
-            cluster, f"{name}.{addon.name}", "addon", planned.variables, self, addon.settings, planned.spared
+            cluster,
+            f"{name}.{addon.name}",
+            "addon",
+            planned.variables,
+            self,
+            addon.settings,
+            planned.spared,
+            planned.on_delete,
         )
         facts: dict[str, Any] = {fact: module.outputs[output] for fact, output in planned.outputs.items()}
         if addon.settings.role.arn is not None:  # Known without its module, so `check` can look it up.
             facts["roleArn"] = addon.settings.role.arn
-        holds, everything = planned.needs.holds, cluster.leftovers_command
+        # Its load balancers and nodes keep their controller, and that keeps its role.
+        stays = planned.on_delete == "forget" and not addon.settings.app
+        holds, everything = None if stays else planned.needs.holds, cluster.leftovers_command
         leftovers = (
             once_known(lambda it: it[0] and [*it[0], f"--only={holds}"], [everything]) if holds else None
         )

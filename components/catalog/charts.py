@@ -65,8 +65,8 @@ def chart_addons(
 
 def assemble(addon: EnabledAddon, scope: Scope, cloud: CloudPart, sources: ChartSources) -> Addon:
     facts = {**scope["addon"], **cloud.facts}
-    facts |= fill(addon.definition.handoff, {**scope, "addon": facts})
-    scope = {**scope, "addon": facts}
+    facts |= fill(addon.definition.handoff, {**scope, "addon": dict.fromkeys(cloud.lacking) | facts})
+    scope = {**scope, "addon": dict.fromkeys(cloud.lacking) | facts}
     return Addon(
         name=addon.name,
         facts=facts,

@@ -28,7 +28,13 @@ _CLUSTER_KINDS = {
     "aro": "an ARO cluster",
     "aks": "an AKS cluster",
 }
-_AWS_ONLY_SETTINGS = {"identity": "identity", "role": "role", "queue_name": "queueName", "tags": "tags"}
+_AWS_ONLY_SETTINGS = {
+    "identity": "identity",
+    "role": "role",
+    "queue_name": "queueName",
+    "tags": "tags",
+    "adopted": "adopted",
+}
 
 
 class SettingsError(BridgeError):
@@ -131,7 +137,7 @@ def _setting_problems(addon: EnabledAddon) -> Iterator[Problem]:
             yield Problem((*here, key), f'{addon.name} has no setting named "{key}".{advice}')
     yield from entry_problems(addon)
     needed = [option for option in addon.definition.needs_one_of if option in addon.options]
-    if needed and not any(map(addon.is_set, needed)):
+    if needed and settings.has_catalog_policy and not any(map(addon.is_set, needed)):
         yield Problem(here, f"{addon.name} needs {' or '.join(f'`{option}`' for option in needed)}.")
     for cloud, reason in addon.definition.unfit_for.items():
         if is_among(addon.cloud, [cloud]) and settings.app and not (settings.values or settings.options):

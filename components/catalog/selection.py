@@ -94,6 +94,8 @@ class CloudPart:
     """Those of `CIRCUMSTANCES` that only the cloud can tell."""
     resources: Sequence[Any] = ()
     leftovers_command: Any = None
+    lacking: Collection[str] = ()
+    """Facts that its definition may name, and that it does not have."""
 
 
 def name_in_values(values: Any, path: str, otherwise: Any) -> Any:

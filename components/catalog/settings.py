@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict
 
 from bridge.settings import Later, ModuleControls, matching
+from components.catalog.adopted import Adopted
 from components.catalog.aws import Identity, QueueName, RoleSettings, Tags
 from components.differences import IgnoredDifference
 
@@ -48,6 +49,12 @@ class AddonSettings(ModuleControls):
     role: RoleSettings = RoleSettings.model_construct()
     queue_name: QueueName | None = None
     tags: Tags = {}
+    adopted: Adopted | None = None
+    """Its AWS resources as an earlier owner made them, in place of those that the catalog describes."""
+
+    @property
+    def has_catalog_policy(self) -> bool:
+        return self.adopted is None or self.adopted.catalog_policy
 
     @property
     def options(self) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bridge.documents import document_in
 from bridge.errors import BridgeError
-from components.adoption import Module, Resource, Site, of_type, present
+from components.adoption import Entry, Module, Resource, Site, of_type, present
 
 _BEFORE_NODES = ("vpc-cni", "kube-proxy")
 _ISSUER = re.compile(r"oidc\.eks\.([a-z0-9-]+)\.")
@@ -17,9 +17,10 @@ _REASONS = {
 }
 
 
-def site(resources: Sequence[Resource], entry: Mapping[str, Any], name: str, is_new: bool) -> Site:
+def site(resources: Sequence[Resource], so_far: Entry, is_secret: Callable[[Any], bool]) -> Site:
+    name, entry = so_far.name, so_far.settings
     aws = entry.get("aws", {})
-    eks = None if is_new else aws.get("eks")
+    eks = None if so_far.is_new else aws.get("eks")
     if other := next((each for each in ("azure", "kubernetes") if each in entry), None):
         raise BridgeError(f"{name} has the section `{other}`, and only an EKS cluster can be adopted.")
     stated = None if eks is None else eks.get("existing") or eks.get("name") or entry.get("id", name)
@@ -41,7 +42,7 @@ def site(resources: Sequence[Resource], entry: Mapping[str, Any], name: str, is_
     found.reasons |= {each: _REASONS[each.type] for each in of_type(ours, *_REASONS)}
     for each in of_type(ours, "aws_eks_addon"):
         if each.module in found.whole_calls:
-            _take_managed_addon(found, each)
+            _take_managed_addon(found, each, is_secret)
     tags = {key for each in found.resources for key in each["tags_all"] or ()}
     if lost := sorted(tags - aws.get("tags", {}).keys()):
         found.notes.append(f"The managed addons lose the tags {', '.join(lost)}, unless aws.tags has them.")
@@ -107,11 +108,14 @@ def _account(resources: Sequence[Resource]) -> dict[tuple[str, ...], Any]:
     return {("aws", key): each for key, each in present(found).items()}
 
 
-def _take_managed_addon(found: Site, addon: Resource) -> None:
+def _take_managed_addon(found: Site, addon: Resource, is_secret: Callable[[Any], bool]) -> None:
     name, text = addon["addon_name"], addon["configuration_values"]
     configuration = document_in(f"{text}\n") if text else {}
     if addon["pod_identity_association"] or not isinstance(configuration, dict):
         found.reasons[addon] = "managedAddons cannot say all of its settings"
+        return
+    if is_secret(configuration):
+        found.reasons[addon] = "its configuration is or looks secret"
         return
     found.settings["aws", "eks", "managedAddons", name] = present(
         {

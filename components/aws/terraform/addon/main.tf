@@ -48,9 +48,12 @@ resource "aws_iam_role" "this" {
   count = var.role_name == null ? 0 : 1
 
   name                 = var.role_name
-  assume_role_policy   = jsonencode({ Version = "2012-10-17", Statement = [local.trust[var.identity]] })
+  path                 = var.adopted_role.path
+  description          = var.adopted_role.description
+  max_session_duration = var.adopted_role.max_session_duration
+  assume_role_policy   = coalesce(var.adopted_role.trust_policy, jsonencode({ Version = "2012-10-17", Statement = [local.trust[var.identity]] }))
   permissions_boundary = var.permissions_boundary
-  tags                 = var.tags
+  tags                 = merge(var.tags, var.adopted_role.tags)
 }
 
 # Inline, since that may hold 10,240 characters, and a managed policy 6,144.

@@ -1,6 +1,9 @@
 locals {
   hooked_groups = var.lifecycle_hooks == null ? toset([]) : var.lifecycle_hooks.groups
   opened_groups = try(var.node_ingress.enabled, false) ? var.node_ingress.security_group_ids : toset([])
+
+  instance_profile = var.adopted_node_role == null ? { name = try(var.node_role.name, null), path = null, tags = {} } : var.adopted_node_role.instance_profile
+  access_entry     = var.adopted_node_role == null ? { tags = {} } : var.adopted_node_role.access_entry
 }
 
 module "node_role" {
@@ -8,26 +11,32 @@ module "node_role" {
   count  = var.node_role == null ? 0 : 1
 
   name                 = var.node_role.name
+  path                 = try(var.adopted_node_role.path, null)
+  description          = try(var.adopted_node_role.description, null)
+  max_session_duration = try(var.adopted_node_role.max_session_duration, null)
+  trust_policy         = try(var.adopted_node_role.trust_policy, null)
+  replace_policies     = var.adopted_node_role != null
   policy_arns          = var.node_role.policy_arns
-  permissions_boundary = var.permissions_boundary
-  tags                 = var.tags
+  permissions_boundary = var.adopted_node_role == null ? var.permissions_boundary : var.adopted_node_role.permissions_boundary
+  tags                 = merge(var.tags, try(var.adopted_node_role.tags, {}))
 }
 
 resource "aws_iam_instance_profile" "nodes" {
-  count = length(module.node_role)
+  count = local.instance_profile == null ? 0 : length(module.node_role)
 
-  name = var.node_role.name
+  name = local.instance_profile.name
+  path = local.instance_profile.path
   role = module.node_role[0].name
-  tags = var.tags
+  tags = merge(var.tags, local.instance_profile.tags)
 }
 
 resource "aws_eks_access_entry" "nodes" {
-  count = length(module.node_role)
+  count = local.access_entry == null ? 0 : length(module.node_role)
 
   cluster_name  = var.cluster_name
   principal_arn = module.node_role[0].arn
   type          = "EC2_LINUX"
-  tags          = var.tags
+  tags          = merge(var.tags, local.access_entry.tags)
 }
 
 resource "aws_autoscaling_lifecycle_hook" "this" {

@@ -48,5 +48,6 @@ resource "aws_cloudwatch_log_group" "this" {
 
   name              = var.log_group.name
   retention_in_days = var.log_group.retention_days
-  tags              = var.tags
+  kms_key_id        = var.log_group.kms_key_id
+  tags              = merge(var.tags, var.log_group.tags)
 }

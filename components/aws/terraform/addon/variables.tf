@@ -112,7 +112,7 @@ variable "bucket_name" {
 
 variable "log_group" {
   description = "A log group to make."
-  type        = object({ name = string, retention_days = number })
+  type        = object({ name = string, retention_days = number, kms_key_id = optional(string), tags = optional(map(string), {}) })
   default     = null
 }
 
