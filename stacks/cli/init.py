@@ -3,7 +3,13 @@ from pathlib import Path
 
 import click
 
+from stacks.config.editing import as_yaml
 from stacks.scaffold import charts, project
+
+_NEW_ROLES = (
+    "each addon gets a new role, with our policy, and our values under yours. "
+    "To keep what runs as it is, use `stacks adopt`"
+)
 
 
 @click.command("init")
@@ -15,7 +21,7 @@ from stacks.scaffold import charts, project
     "blueprints",
     metavar="FILE",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Take the addons from eks-blueprints-addons settings, in a tfvars file or a module block.",
+    help="Start from an existing cluster's eks-blueprints-addons settings: module blocks or a tfvars file.",
 )
 @click.option(
     "--update-charts", is_flag=True, help="Bring the project's copy of our charts and schema up to date."
@@ -27,21 +33,28 @@ def command(folder: Path, cloud: str, engine: str, blueprints: Path | None, upda
         return
     if cloud == "azure" and (blueprints or engine == "flux"):
         raise click.UsageError("An ARO cluster runs OpenShift GitOps, and takes no EKS addons.")
-    addons, left_out = None, list[str]()
+    converted = None
     if blueprints:
         from stacks.scaffold.blueprints import convert
 
-        addons, left_out = convert(blueprints)
-    made = project.create(folder.resolve(), cloud=cloud, engine=engine, addons=addons)
+        converted = convert(blueprints, engine)
+    clusters = converted.clusters if converted else None
+    made = project.create(folder.resolve(), cloud=cloud, engine=engine, clusters=clusters)
     for name, is_new in made.items():
         click.echo(f"wrote  {name}" if is_new else f"kept   {name}, which is there already")
-    if addons is not None and not made["stacks.yaml"]:
-        click.echo(f"\nAdd this to a cluster in your stacks.yaml:\n\n{project.addons_block(addons)}")
-    if left_out:
-        click.echo("\n".join(["", "Not carried over:", *(f"  {each}" for each in left_out)]))
-    click.echo(
-        f"\nNext: {'' if folder.resolve() == Path.cwd() else f'cd {os.path.relpath(folder)} && '}stacks up"
-    )
+    if converted and not made["stacks.yaml"]:
+        click.echo(f"\nAdd this to your stacks.yaml:\n\n{as_yaml({'clusters': clusters})}")
+    if converted:
+        _list("Not carried over", converted.left_out)
+        _list("Not as it was", [*converted.differences, _NEW_ROLES])
+        _list("Not needed", [", ".join(converted.not_needed)] * bool(converted.not_needed))
+    there = "" if folder.resolve() == Path.cwd() else f"cd {os.path.relpath(folder)} && "
+    click.echo(f"\nNext: {there}stacks {'preview' if converted else 'up'}")
+
+
+def _list(title: str, lines: list[str]) -> None:
+    if lines:
+        click.echo("\n".join(["", f"{title}:", *(f"  {each}" for each in lines)]))
 
 
 def _update(folder: Path) -> None:

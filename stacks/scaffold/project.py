@@ -2,30 +2,26 @@
 
 import json
 import re
-import textwrap
 import unicodedata
 from pathlib import Path
 from string import Template
 from typing import Any
 
-import yaml
-
+from stacks.config.editing import as_yaml
 from stacks.config.schema import stacks_schema
 from stacks.scaffold import charts
 
 TEMPLATES = Path(__file__).parent / "templates"
 SCHEMA_FILE = "stacks.schema.json"
-DEFAULT_ADDONS = {"awsLoadBalancerController": True, "karpenter": True}
 
 
-def create(folder: Path, *, cloud: str, engine: str, addons: dict[str, Any] | None) -> dict[str, bool]:
-    """By name, whether each file was written: one that exists is kept."""
+def create(folder: Path, *, cloud: str, engine: str, clusters: dict[str, Any] | None) -> dict[str, bool]:
+    """By name, whether each file was written: one that exists is kept. `clusters` replace the sandbox's."""
     ascii_name = unicodedata.normalize("NFKD", folder.name).encode("ascii", "ignore").decode()
     name = re.sub(r"[^a-z0-9]+", "-", ascii_name.lower()).strip("-")[:60] or "platform"
-    block = textwrap.indent(addons_block(DEFAULT_ADDONS if addons is None else addons), "    ")
-    fields = {"project": json.dumps(name), "engine": engine, "addons": block}
+    fields = {"project": json.dumps(name), "engine": engine, "clusters": as_yaml({"clusters": clusters})}
     templates = {
-        "stacks.yaml": f"{cloud}.yaml",
+        "stacks.yaml": "converted.yaml" if clusters else f"{cloud}.yaml",
         "Pulumi.yaml": "Pulumi.yaml",
         "__main__.py": "main.py.txt",
         ".gitignore": "gitignore",
@@ -43,10 +39,6 @@ def create(folder: Path, *, cloud: str, engine: str, addons: dict[str, Any] | No
     if made["gitops/chart-of-charts"]:
         charts.update(folder / "gitops")
     return made
-
-
-def addons_block(addons: dict[str, Any]) -> str:
-    return yaml.safe_dump({"addons": addons}, sort_keys=False, allow_unicode=True).rstrip()
 
 
 def write_schema(folder: Path) -> None:

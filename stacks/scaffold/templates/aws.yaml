@@ -20,7 +20,9 @@ clusters:
       eks:
         version: "1.34"
         # publicAccessCidrs: [203.0.113.0/24]      # Without any, the API's endpoint is private.
-$addons
+    addons:
+      awsLoadBalancerController: true
+      karpenter: true
     # modules:                        # Any Terraform module.
     #   orders: {source: ./modules/queue, vars: {name: "${{ cluster.name }}-orders"}}
     # handoff:                        # More values for your apps.
