@@ -51,11 +51,11 @@ def test_an_addon_reaches_prod_only_once_it_is_promoted(project, addons):
 
 @pytest.mark.long
 def test_the_whole_upgrade_on_eks_with_argo_cd(project):
-    eks = {"version": "1.33", "managedAddons": {"coredns": {"version": "v1.33.0-eksbuild.1"}}}
+    eks = {"version": "1.34", "managedAddons": {"coredns": {"version": "v1.34.0-eksbuild.1"}}}
     aws = {"region": "us-west-2", "network": {"cidr": "10.0.0.0/16", "natGateways": "single"}, "eks": eks}
     shared = {"sandbox": True, "approvePlan": "auto", "aws": aws, "addons": {"metricsServer": True}}
     project.configure({"staging": {"apps": {"old": {"path": "old"}}}, "prod": {}}, defaults=shared)
-    project.write("old/Chart.yaml", "{apiVersion: v2, name: old, version: 1.0.0, kubeVersion: <1.34.0-0}")
+    project.write("old/Chart.yaml", "{apiVersion: v2, name: old, version: 1.0.0, kubeVersion: <1.35.0-0}")
     project.run("up", "--wait")
     recipe = Recipe("upgrade-a-fleet", project)
 
@@ -68,25 +68,25 @@ def test_the_whole_upgrade_on_eks_with_argo_cd(project):
     project.run("up", "prod", "--wait")
     live, offline = versions("prod"), versions("prod", "--offline")
     assert live["metricsServer"] == (NEW, NEW, NEW)
-    assert live["kubernetes"] == ("1.33", "1.33", "1.36")
-    assert live["vpc-cni"] == (None, "v1.33.0-eksbuild.1", "v1.33.0-eksbuild.1")
-    assert live["nodeGroups.default"] == (None, "1.33.0-20260101", None)
+    assert live["kubernetes"] == ("1.34", "1.34", "1.36")
+    assert live["vpc-cni"] == (None, "v1.34.0-eksbuild.1", "v1.34.0-eksbuild.1")
+    assert live["nodeGroups.default"] == (None, "1.34.0-20260101", None)
     assert len(set(live["gitops.argocd"])) == len(set(live["hashicorp/aws"])) == 1
     assert offline == {name: (*each[:2], None) for name, each in live.items()}
 
-    assert "Go to 1.34 first" in project.run("upgrade", "staging", "--kubernetes=1.35", status=1).stderr
-    warned = recipe.through("--kubernetes 1.34").stderr
-    assert 'apps.old does not support Kubernetes 1.34: its chart needs "<1.34.0-0"' in warned
-    assert "coredns v1.33.0-eksbuild.1 does not support Kubernetes 1.34" in warned
-    assert "not checked against Kubernetes 1.34: gitops.argocd, metricsServer" in warned
+    assert "Go to 1.35 first" in project.run("upgrade", "staging", "--kubernetes=1.36", status=1).stderr
+    warned = recipe.through("--kubernetes 1.35").stderr
+    assert 'apps.old does not support Kubernetes 1.35: its chart needs "<1.35.0-0"' in warned
+    assert "coredns v1.34.0-eksbuild.1 does not support Kubernetes 1.35" in warned
+    assert "not checked against Kubernetes 1.35: gitops.argocd, metricsServer" in warned
     project.run("upgrade", "staging", "--addon", "coredns")
     recipe.finish()
-    assert versions("prod")["kubernetes"][:2] == ("1.34", "1.34")
-    assert versions("prod")["coredns"] == ("v1.34.0-eksbuild.1",) * 3
+    assert versions("prod")["kubernetes"][:2] == ("1.35", "1.35")
+    assert versions("prod")["coredns"] == ("v1.35.0-eksbuild.1",) * 3
 
-    Emulator(project.sandbox).client("eks").update_cluster_version(name="prod", version="1.35")
-    assert versions("prod")["kubernetes"][:2] == ("1.34", "1.35")
-    assert "cannot go back from 1.35 to 1.34" in project.run("up", "prod", "--refresh", status=1).stderr
+    Emulator(project.sandbox).client("eks").update_cluster_version(name="prod", version="1.36")
+    assert versions("prod")["kubernetes"][:2] == ("1.35", "1.36")
+    assert "cannot go back from 1.36 to 1.35" in project.run("up", "prod", "--refresh", status=1).stderr
     refused, *_, first = project.run("history", "prod", "--json").cluster()
     assert refused["result"] == "failed" and first["caller"].startswith("arn:aws:")
 

@@ -69,3 +69,7 @@ def test_a_store_serves_both_engines_with_their_locks(tmp_path, server):
         assert third.run("destroy", "--yes", "--json").changes(module="m") == [
             ("terraform_data.this", "delete")
         ]
+        third.run("up")
+        third.run("up", "--refresh")
+        results = [each["result"] for each in first.run("history", "--json").cluster()]
+        assert results == ["changed", "changed", "changed", "unfinished"]
