@@ -29,9 +29,7 @@ def run_tofu(
     Operation(session, cluster).refuse_the_wrong_state()
     repository.refuse_another_repository(session, cluster)
     # Only the subcommand: an argument may be a secret.
-    journal = Journal(
-        session, cluster, f"tofu {label} {command.name}", repository.commit_of(session.config.dir)
-    )
+    journal = Journal(session, cluster, f"tofu {label} {command.name}", repository.commit_of(session))
     listen = partial(session.reporter.event, cluster.name)
     finished, plan = Finished(1, "", ""), ClusterPlan(cluster.id)
 

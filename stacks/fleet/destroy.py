@@ -46,7 +46,7 @@ class _Teardown:
 
     def run(self, consent: Consent) -> dict[str, Outcome]:
         """All is planned first, even with --yes: a refusal must come before the first app is drained."""
-        session, commit = self._session, repository.commit_of(self._session.config.dir)
+        session, commit = self._session, repository.commit_of(self._session)
         plans = session.each(self._order, lambda cluster, _: self._plan(cluster))
         # `approvePlan` is for changes: no setting in the file ever approves a teardown.
         unset = {each.name: each.model_copy(update={"approve_plan": None}) for each in self._clusters}

@@ -47,8 +47,11 @@ def origin_of(project_dir: Path) -> Origin:
     return Origin()
 
 
-def commit_of(project_dir: Path) -> Commit:
+def commit_of(session: Session) -> Commit:
     """Ask before the run writes any file."""
+    if session.checked_out:
+        return Commit(session.checked_out, is_dirty=False)
+    project_dir = session.config.dir
     if (head := _git(project_dir, "rev-parse", "--verify", "HEAD")) is None:
         return Commit()
     edits = _git(project_dir, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal")

@@ -86,6 +86,8 @@ class Session:
         """By cluster name, all that `--target` lets the run touch."""
         self.on_behalf_of: str | None = None
         """For the history, where the run is not a person's or a CI job's."""
+        self.checked_out: str | None = None
+        """The commit, if the caller has just checked one out, perhaps not around the project's folder."""
         self._callers: dict[str, str | None] = {}
 
     def __enter__(self) -> "Session":

@@ -61,7 +61,7 @@ class _Rollout:
         return {each.name: AppFiles(self.session, each) for each in self.clusters}
 
     def run(self) -> FleetResult:
-        session, commit = self.session, repository.commit_of(self.session.config.dir)
+        session, commit = self.session, repository.commit_of(self.session)
         if self.refreshed or any(not (e.sandbox or e.id in session.lock.clusters) for e in self.clusters):
             session.warm_up(plugins=True)  # Such a cluster is not skipped.
         session.start_sandbox([each for each in self.clusters if not each.suspend])

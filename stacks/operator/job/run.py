@@ -27,6 +27,7 @@ def run(session: Session, cluster: ClusterConfig, order: Order, action: Action) 
     threading.Thread(target=_interrupt_in_time, args=(session, order.grace_seconds), daemon=True).start()
     image.link_into_cache()
     session.on_behalf_of = f"ClusterStack {order.namespace}/{order.name}"
+    session.checked_out = order.revision if order.spec.source else None
     state.refuse_moved(session, cluster, order.deployed_at)
     if order.deployed_at:
         session.vouched_for.add(cluster.id)

@@ -72,4 +72,4 @@ def test_a_store_serves_both_engines_with_their_locks(tmp_path, server):
         third.run("up")
         third.run("up", "--refresh")
         results = [each["result"] for each in first.run("history", "--json").cluster()]
-        assert results == ["changed", "changed", "changed", "unfinished"]
+        assert results == ["changed", "changed", "changed", "failed", "unfinished"]

@@ -119,6 +119,12 @@ def test_a_commit_is_applied_and_its_outputs_reach_a_secret(operator, kube, run,
         "numbers": '{"big":9007199254740993,"zones":["a","b"]}',
         "login": f"admin:{PASSWORD}",
     }
+    s3 = kube.client("s3", region="us-east-1")
+    stored = (each["Key"] for each in s3.list_objects_v2(Bucket="operator")["Contents"])
+    (key,) = (each for each in stored if "/.history/note/" in each)
+    entry = json.load(s3.get_object(Bucket="operator", Key=key)["Body"])
+    assert (entry["commit"], entry["dirty"], entry["result"]) == (commit, False, "changed")
+    assert entry["onBehalfOf"] == "ClusterStack real/note"
 
 
 def test_drift_is_repaired_at_the_interval(operator, run, note):
