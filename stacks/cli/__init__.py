@@ -31,6 +31,7 @@ COMMANDS = {
     "graph": "Print modules, handoff keys and apps as Mermaid.",
     "comment": "Post a saved preview on a pull request.",
     "init": "Start a project.",
+    "adopt": "Take over what an old Terraform state manages.",
     "schema": "Print a JSON Schema.",
     "doctor": "Check tools, credentials, state and cluster access.",
     "tofu": "Run plain tofu on one module's state.",

@@ -11,7 +11,7 @@ from bridge.values import decode, leaves
 from stacks.config import ClusterConfig
 from stacks.config.model import ModuleConfig
 from stacks.engine.checkpoint import Checkpoint, Resource
-from stacks.fleet import app_renames, removed
+from stacks.fleet import app_renames, protection, removed
 from stacks.fleet.session import Session
 
 
@@ -21,6 +21,8 @@ def remarks(session: Session, cluster: ClusterConfig, checkpoint: Checkpoint) ->
         yield from _of_cluster(session, cluster)
         return
     yield from app_renames.remarks(cluster, checkpoint)
+    if not (session.options.unprotect or cluster.name in session.parts):  # A target deletes no module.
+        protection.refuse_removals(cluster, checkpoint)
     applied = {each.label: each for each in checkpoint.resources if each.is_module and not each.is_built_in}
     leaving = leaving_modules(cluster, checkpoint)
     for name, module in cluster.enabled_modules.items():

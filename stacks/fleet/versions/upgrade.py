@@ -16,9 +16,8 @@ from stacks.config.lockfile import FILE_NAME as LOCK_FILE
 from stacks.config.lockfile import LockFile
 from stacks.fleet import pins
 from stacks.fleet.session import Session, environ_for
-from stacks.fleet.versions import settings_file
+from stacks.fleet.versions import providers, settings_file
 from stacks.fleet.versions.inventory import Component, Inventory, provider_name
-from stacks.fleet.versions.providers import NewestProviders
 from stacks.fleet.versions.releases import Releases, fetch_chart, is_a_stand_in
 from stacks.fleet.versions.settings_file import Edit
 from stacks.manifests.errors import Unavailable
@@ -83,7 +82,7 @@ def upgrade(session: Session, clusters: Sequence[ClusterConfig], request: Reques
 class _Upgrade:
     def __init__(self, session: Session, request: Request) -> None:
         self._session, self._request = session, request
-        self.releases, self._newest_providers = Releases(session), NewestProviders()
+        self.releases, self._newest_providers = Releases(session), providers.Newest()
         self._model = Inventory(session, request.like) if request.like else None
         self._results: dict[str, Upgraded] = {}
         self._edits: dict[Edit, str | None] = {}
@@ -231,41 +230,16 @@ class _Upgrade:
         self._edits[Edit(cluster.name, component.name, component.keys, version)] = component.version
 
     def _move_providers(self, inventory: Inventory, result: Upgraded) -> None:
-        cluster, lock = inventory.cluster, self._session.lock
-        for label in (label for label, each in cluster.enabled_modules.items() if each.root):
-            result.left[f"modules.{label}"] = "a root's providers are pinned by its own .terraform.lock.hcl"
-        if self._model:
-            wanted = dict(self._providers_of(self._model.cluster))
-            for label, module in cluster.enabled_modules.items():
-                other = self._model.cluster.enabled_modules.get(label)
-                if other and other.source != module.source:
-                    result.left[f"modules.{label}"] = (
-                        f"its source is {other.source} in {self._model.cluster.name}"
-                    )
-        elif cluster.sandbox and self._session.config.toolchain.providers == "registry":
-            result.left["providers"] = "a sandbox takes the versions that `stacks` comes with"
-            return
-        elif not inventory.checkpoint.modules:
-            result.left["providers"] = "it has no applied module to ask"
-            return
-        else:
-            wanted = dict(self._newest_providers.of(inventory))
-        is_used, pinned = pins.may_use(cluster), lock.providers_of(cluster.id)
-        moves: dict[Move, None] = {}
-        for source, used in wanted.items():
-            ours = {address: pin for address, pin in used.items() if is_used(source, address)}
-            self._providers.append((cluster.id, source, ours))
-            for address, pin in ours.items():
-                if (before := pinned.get(source, {}).get(address)) != pin["version"]:
-                    moves[Move(provider_name(address), before, pin["version"], LOCK_FILE)] = None
-        result.moved += moves
-
-    def _providers_of(self, cluster: ClusterConfig) -> dict[str, Pins]:
-        is_used = pins.may_use(cluster)
-        return {
-            source: {address: pin for address, pin in used.items() if is_used(source, address)}
-            for source, used in self._session.lock.pins(cluster.id).items()
-        }
+        cluster, model = inventory.cluster, self._request.like
+        result.left |= providers.out_of_reach(inventory, model)
+        wanted = self._session.lock.pins(model.id) if model else self._newest_providers.of(inventory)
+        pinned = pins.providers_for(cluster, self._session.lock)
+        for source, used in providers.used_by_all(wanted, cluster, model or cluster).items():
+            self._providers.append((cluster.id, source, used))
+            for address, pin in used.items():
+                move = Move(provider_name(address), pinned.get((source, address)), pin["version"], LOCK_FILE)
+                if move.before != move.after and move not in result.moved:
+                    result.moved.append(move)
 
     def _warn(self, text: str) -> None:
         if text not in self._warned:
