@@ -6,6 +6,7 @@ others, so that each is read and asked in full, although one API server and one 
 
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -57,7 +58,7 @@ def main(clusters: int) -> None:
         sandbox = Sandbox(project := Path(scratch))
         try:
             _configure(project, [FIRST])
-            measure([*stacks, "up"], project, environ)
+            subprocess.run([*stacks, "up"], cwd=project, env=environ, stdout=sys.stderr, check=True)
             _configure(project, names)
             _copy_the_first(sandbox.state_dir, names[1:])
             for command in COMMANDS:
