@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
-from bridge.iam.policy import Condition, Statement, statements_in
+from bridge.iam.policy import Statement, statements_in
 from components.adoption import Resource, of_type
 
 _SUBJECT = re.compile(r"system:serviceaccount:([a-z0-9-]+):([a-z0-9.-]+)")
@@ -75,7 +74,7 @@ class Role:
         return [each for each in of_type(self.among, kind) if each[attribute] in (self.name, self.arn)]
 
     def trusts_only(self, namespace: str, accounts: Sequence[str]) -> bool:
-        """Whether its trust policy means the same as the one that we write for IRSA."""
+        """Whether its trust policy is the one that we write for IRSA."""
         providers = {each for statement in self.trust for each in statement.principals.values}
         if len(providers) != 1 or ":oidc-provider/" not in (provider := providers.pop()):
             return False
@@ -90,7 +89,7 @@ class Role:
             "Principal": {"Federated": provider.removeprefix("Federated ")},
             "Condition": {"StringEquals": conditions},
         }
-        return _one_by_one(self.trust) == _one_by_one(statements_in(json.dumps({"Statement": ours})) or [])
+        return self.trust == statements_in(json.dumps({"Statement": ours})) and not self.trust[0].sid
 
     def details(self, *, with_trust: bool) -> dict[str, Any]:
         """Under the keys of `adopted.role`, where they are not IAM's defaults."""
@@ -117,16 +116,3 @@ def document(text: str | None) -> Any:
         return dict(sorted(pairs, key=lambda pair: first.get(pair[0], 4)))
 
     return json.loads(text, object_pairs_hook=in_order) if text else None
-
-
-def _one_by_one(statements: Sequence[Statement]) -> set[Statement]:
-    """A statement for each value of each condition, so that it does not matter how they are grouped."""
-
-    def alone(condition: Condition) -> list[Condition]:
-        return [condition._replace(values=frozenset({each})) for each in condition.values]
-
-    return {
-        replace(statement, conditions=frozenset(conditions))
-        for statement in statements
-        for conditions in product(*map(alone, statement.conditions))
-    }
