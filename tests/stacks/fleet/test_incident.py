@@ -240,3 +240,24 @@ def test_a_command_is_known_by_its_subcommand_alone(words, name, may_write):
 def test_a_command_that_would_leave_the_modules_state_is_refused(words):
     with pytest.raises(BridgeError):
         Command.of(words)
+
+
+@slow
+@long
+def test_an_addons_module_is_a_target_and_tofu_signs_in_to_the_cluster(project):
+    aws = {"region": "us-west-2", "network": {"cidr": "10.0.0.0/16", "natGateways": "single"}, "eks": {}}
+
+    def configure(**tags):
+        addons = {"karpenter": {"tags": tags}, "awsEbsCsiDriver": {"tags": tags}}
+        project.configure({"dev": {"sandbox": True, "aws": aws, "addons": addons}})
+
+    def changed(*flags):
+        return {name for name, *_ in project.run("up", "--json", *flags).changes()}
+
+    configure()
+    assert changed("--target", "karpenter") == {"network", "cluster", "karpenter"}
+    assert changed().isdisjoint({"network", "cluster", "karpenter"})
+    configure(team="platform")
+    assert changed("--target", "addons.karpenter") == {"karpenter"}
+    assert changed() == {"awsEbsCsiDriver"}
+    assert "No changes" in project.run("tofu", "dev", "bootstrap", "--", "plan").stdout
