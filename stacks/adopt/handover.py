@@ -172,6 +172,9 @@ class Handover:
                 f"{name} has not moved, since Argo CD would not apply what Helm did:{listed}\n"
                 "Correct its version or values in stacks.yaml, or pass --accept-changes."
             )
+        # The plan that follows has no earlier render of ours to compare with, and says so.
+        for line in changes or [f"Argo CD would apply the {len(objects)} objects that Helm installed"]:
+            self.say(f"{name}: {line}.")
         refs = (comparison.ref_of(*each) for each in objects.items())
         return {ref: uid for ref in refs if (uid := _uid(api, ref))}
 
