@@ -14,6 +14,7 @@ from stacks.config.model import ProjectFile
 DOCS = Path(__file__).parent
 MARKER = "<!-- The rest is generated: python docs/generate.py -->\n"
 IN_ADDONS_PAGE = {"AddonDefinition": "addons.md"}
+ANY_JSON = {"$ref": "#/$defs/JsonValue"}
 TYPE_NAMES = {"string": "text", "integer": "number", "boolean": "true or false"}
 
 
@@ -56,7 +57,7 @@ def _keys() -> Iterator[str]:
 def _models_in(field: Any, path: str) -> Iterator[tuple[str, str]]:
     if not isinstance(field, dict):
         return
-    if "$ref" in field:
+    if "$ref" in field and field != ANY_JSON:
         yield field["$ref"].rpartition("/")[2], path
     for choice in field.get("anyOf", ()):
         yield from _models_in(choice, path)
@@ -65,7 +66,7 @@ def _models_in(field: Any, path: str) -> Iterator[tuple[str, str]]:
 
 
 def _type(field: Any, titles: dict[str, str]) -> str:
-    if not isinstance(field, dict):
+    if not isinstance(field, dict) or field == ANY_JSON:
         return "any"
     if "$ref" in field:
         name = field["$ref"].rpartition("/")[2]

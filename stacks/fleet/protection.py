@@ -21,6 +21,6 @@ def refuse_removals(cluster: ClusterConfig, checkpoint: Checkpoint) -> None:
 
 
 def _serves_a_release(module: Resource) -> bool:
-    """By the type of the component that made it, such as `EksAddons`."""
+    """By the type of the component that made it."""
     parent = module.urn.split("::")[2].rpartition("$")[0]
     return parent.endswith(("Addons", "Apps"))
