@@ -185,6 +185,8 @@ class App(Section):
     """What `path` holds, if not a chart. Its `values` then reach it as a ConfigMap."""
     kustomize: dict[str, Any] | None = None
     """What Argo CD lays over a Kustomization."""
+    service_account: Text | None = None
+    """One that is published with the handoff, and that Argo CD does not prune."""
     version: Text
     """The chart's version, or the Git revision of `path`."""
     values: dict[str, Any]

@@ -203,6 +203,7 @@ class HandoffSpec:
                 "path": release.path,
                 "type": None if release.type == "helm" else release.type,
                 "kustomize": dict(release.kustomize) or None,
+                "serviceAccount": release.account and release.account["name"],
                 "version": release.version,
                 "values": dict(release.values),
                 "ignoreDifferences": list(release.ignore_differences) or None,

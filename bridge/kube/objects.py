@@ -77,10 +77,18 @@ def surplus(live: Manifest, wanted: Manifest) -> Manifest:
     return {name: part for name, part in patch.items() if part}
 
 
-def withdrawal(manifest: Manifest) -> Manifest:
-    """A merge patch that takes a manifest's labels and annotations off the live object."""
-    parts = ("labels", "annotations")
-    return {"metadata": {name: dict.fromkeys(manifest["metadata"].get(name, ())) for name in parts}}
+def withdrawn(manifest: Manifest) -> Manifest:
+    """To apply in its place. That takes our fields off the live object, except those that keep it alive."""
+    metadata = manifest["metadata"]
+    keeping = {
+        key: e for key, e in metadata.get("annotations", {}).items() if key.startswith("argocd.argoproj.io/")
+    }
+    place = {key: metadata[key] for key in ("name", "namespace")}
+    return {
+        "apiVersion": manifest["apiVersion"],
+        "kind": manifest["kind"],
+        "metadata": {**place, "annotations": keeping},
+    }
 
 
 def differences(before: Any, after: Any) -> tuple[Attribute, ...]:

@@ -128,7 +128,7 @@ class Publisher:
                     claim = {"labels": {old.target.label[0]: None}, "annotations": {PROJECT: None}}
                     api.patch(entry.ref, {"metadata": claim})
                 elif entry.shared:
-                    api.patch(entry.ref, objects.withdrawal(stamped(entry.manifest, self._call.project)))
+                    api.apply(objects.withdrawn(entry.manifest))
                 else:
                     api.delete(entry.ref)
         if side == "cluster" and not self.revision.has_root:

@@ -83,6 +83,11 @@ class AwsApp(AwsAddon):
         return {**super().variables, "queues": queues, "buckets": buckets}
 
     @property
+    def spared(self) -> list[str]:
+        """A bucket's settings go with it. If it refuses to go, it must still have them."""
+        return [*super().spared, "aws_s3_bucket_policy.app", "aws_s3_bucket_versioning.app"]
+
+    @property
     def resource_names(self) -> dict[str, str]:
         """By what a statement may call it, the name in AWS of each queue, bucket and set of objects."""
         found = {}

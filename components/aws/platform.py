@@ -313,6 +313,9 @@ class EksPlatform(AwsPlatform):
         by_name = module == "cluster" and isinstance(self.eks.existing, str) and self.entry.enabled_modules
         if by_name and "couldn't find resource" in error:
             return f"{error}\nIf one of these modules makes the cluster, {_USE_THE_OUTPUT}."
+        if "BucketNotEmpty" in error:
+            advice = "Empty it, or put it back and apply `forceDestroy: true` before you remove it again."
+            return f"{error}\nThe bucket and its objects are still there. {advice}"
         return error
 
     def _addons_without_nodes(self) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """How one of the team's own apps describes its service account, and what it needs from a cloud."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -29,11 +29,17 @@ def module_of(release: str) -> str:
     return f"app-{release}"
 
 
-def _or_switch(model: type[Settings]) -> BeforeValidator:
+def or_switch(model: type[Settings]) -> BeforeValidator:
     """`true` stands for the defaults, and `false` for none."""
     return BeforeValidator(
         lambda given: {} if given is True else None if given is False else given,
         json_schema_input_type=model | bool | None,
+    )
+
+
+def _or_true(model: type[Settings]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda given: {} if given is True else given, json_schema_input_type=model | Literal[True]
     )
 
 
@@ -77,7 +83,7 @@ class AppQueue(Settings):
     """Its name then ends in `.fifo`."""
     retention_seconds: int = Field(default=345_600, ge=60, le=1_209_600)
     visibility_timeout_seconds: int = Field(default=30, ge=0, le=43_200)
-    dead_letter: Annotated[DeadLetter | None, _or_switch(DeadLetter)] = None
+    dead_letter: Annotated[DeadLetter | None, or_switch(DeadLetter)] = None
 
     @model_validator(mode="after")
     def _named_after_its_kind(self) -> Self:
@@ -92,7 +98,8 @@ class AppBucket(Settings):
 
     name: BucketName | None = None
     """By default CLUSTER-APP, or CLUSTER-APP-KEY, and a digest of the account and the region."""
-    versioning: bool = False
+    versioning: bool | None = None
+    """With false it is suspended. By default it is left as it is, which in a new bucket is off."""
     force_destroy: bool = False
     """Delete its objects with it. Otherwise a bucket that holds any stops its deletion."""
 
@@ -111,10 +118,10 @@ class AppRole(Settings):
 class AppAws(ModuleControls):
     """An app's IAM role, queues and buckets, on an EKS cluster."""
 
-    queue: Annotated[AppQueue | None, _or_switch(AppQueue)] = None
-    queues: dict[Key, AppQueue] = {}
-    bucket: Annotated[AppBucket | None, _or_switch(AppBucket)] = None
-    buckets: dict[Key, AppBucket] = {}
+    queue: Annotated[AppQueue | None, or_switch(AppQueue)] = None
+    queues: dict[Key, Annotated[AppQueue, _or_true(AppQueue)]] = {}
+    bucket: Annotated[AppBucket | None, or_switch(AppBucket)] = None
+    buckets: dict[Key, Annotated[AppBucket, _or_true(AppBucket)]] = {}
     statements: list[Statement] = []
     """A queue or a bucket on which none of these allows anything gets the rights for ordinary use."""
     policy_arns: list[Later[Arn]] = []

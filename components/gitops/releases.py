@@ -13,6 +13,7 @@ from components.catalog.app_needs import AppAccount
 from components.catalog.charts import IDENTITY_ANNOTATION, values_at
 from components.catalog.templates import overlay
 from components.differences import for_argo_cd
+from components.gitops import kustomize
 from components.gitops.settings import AppSettings, GitOpsSettings
 from components.parts import Addon, AppIdentity, Chart, Command
 from gitops import HandoffError, limits
@@ -96,7 +97,7 @@ def _of_app(name: str, app: AppSettings, identity: AppIdentity | None, gitops: G
         type=app.source_type,
         version=app.version or gitops.revision,
         values=reduce(overlay, [*wiring, app.values]),
-        kustomize=app.kustomize,
+        kustomize=kustomize.for_argo_cd(app.kustomize) or {},
         account=account if app.account and not is_chart else None,
         slice=app.handoff,
         ignore_differences=for_argo_cd(app.ignore_differences),

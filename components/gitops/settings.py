@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bridge.settings import Later, ModuleControls, Settings, is_pending
-from components.catalog.app_needs import AppAccount, AppAws, AppAzure, NameOrAccount
+from components.catalog.app_needs import AppAccount, AppAws, AppAzure, NameOrAccount, or_switch
 from components.catalog.selection import name_in_values
 from components.differences import IgnoredDifference
 from components.fields import Key, Labels, Name
+from components.gitops.kustomize import KustomizeSettings
 from gitops import limits
 from gitops.model import SourceType
 from gitops.types import TypeName
@@ -186,14 +187,14 @@ class AppSettings(Settings):
     values: dict[str, Any] = Field(default={})
     """A chart's values. For any other app, more keys of the ConfigMap `<app>-handoff`."""
 
-    kustomize: dict[str, Any] = Field(default={})
-    """What Argo CD lays over a Kustomization, in its own form: `images`, `patches`, `replicas` and so on."""
+    kustomize: KustomizeSettings | None = None
+    """What Argo CD lays over a Kustomization."""
 
     service_account: NameOrAccount = None
     """Its name, or a map. An app with `aws` or `azure` has one in any case."""
 
-    aws: AppAws | None = None
-    azure: AppAzure | None = None
+    aws: Annotated[AppAws | None, or_switch(AppAws)] = None
+    azure: Annotated[AppAzure | None, or_switch(AppAzure)] = None
 
     ignore_differences: list[IgnoredDifference] = Field(default=[])
     """What its chart generates anew at each render, or a controller changes. With Argo CD only."""

@@ -29,8 +29,11 @@ def _setting_problems(cluster: ClusterConfig, name: str, app: AppSettings) -> It
     for section in (each for each in ACCOUNT_SECTIONS if getattr(app, each)):
         if cluster.platform.account.section != section or not cluster.has_api:
             yield Problem(("apps", name, section), f"this needs a Kubernetes cluster under `{section}`.")
-    if cluster.gitops.engine == "flux" and app.source_type != "helm":
-        yield Problem(("apps", name), "with Flux an app must be a chart.")
+    given = app.service_account and app.service_account.name
+    if given and isinstance(used := app.account_name(name), str) and used != given:
+        yield Problem(
+            ("apps", name, "serviceAccount"), f'its `values` name another, "{used}". Keep one of them.'
+        )
     addons = dict.fromkeys(key for key, addon in cluster.addons.items() if addon.enabled)
     for index, wanted in enumerate(app.handoff):
         # Deeper keys may be a catalog entry's or an output's own, and are checked when they are read.

@@ -73,7 +73,9 @@ def _module_problems(cluster: ClusterConfig) -> Iterator[Problem]:
                 )
     if cycle := graph.cycle_in(parts):
         keys = next((tuple(e.split(".")) for e in cycle if e.startswith(("modules.", "apps."))), ())
-        yield Problem(keys, f"these need each other: {' -> '.join(cycle)}.")
+        is_alone = len(set(cycle)) == 1 and keys[:1] == ("apps",)
+        advice = " A statement names the app's own by a word, such as `queue`." * is_alone
+        yield Problem(keys, f"these need each other: {' -> '.join(cycle)}.{advice}")
 
 
 def _unresolvable(

@@ -66,7 +66,12 @@ class Chain:
         # A paused app is meant to be out of sync.
         running = ((each, live) for each, live in self._deployers if not (live and pauses.pause_of(live)))
         lags = (self._published.lag(each, live, healthy=False) for each, live in running)
-        return [*root_errors(self._published), *filter(None, lags)]
+        api = self._published.clusters.cluster
+        needed = (
+            each for each in self._published.in_namespaces if each.kind in ("ConfigMap", "ServiceAccount")
+        )
+        gone = (f"{each} does not exist" for each in needed if api.get(each) is None)
+        return [*root_errors(self._published), *filter(None, lags), *gone]
 
     def _links(self, keys: Keys, value: Any) -> Iterator[Link]:
         flat = self._flat_keys.get(keys)

@@ -13,7 +13,7 @@ from bridge.kube.api import Manifest
 from gitops.keys import key_name, readable
 from gitops.spec import HandoffSpec
 from gitops.text import to_yaml
-from stacks.contract import app_identity, application_sets, applications, discovery, flux, trust
+from stacks.contract import application_sets, applications, discovery, flux, own_apps, trust
 from stacks.contract.charts import Chart
 from stacks.contract.discovery import KINDS, Found
 from stacks.contract.documents import Located, shown
@@ -101,7 +101,7 @@ def _our_own(engines: Engines, view: ConsumerView) -> list[Review]:
             addon=release.addon if release and not release.path else None,
         )
         if release:
-            app_identity.review(found, release)
+            own_apps.review(found, release)
         return found
 
     return [root, *RENDERERS.map(review, by_name)]

@@ -3,7 +3,8 @@
 `stacks status` uses this, and so does `syncing`.
 """
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -30,12 +31,18 @@ class Published:
     where: HandoffLocation
     values: Document
     gate: Gate
+    in_namespaces: Sequence[Ref] = ()
+    """What was published in the cluster itself, such as each app's ConfigMap."""
 
     @classmethod
     def of(cls, stack_outputs: Mapping[str, Any], call: Call, publication_outputs: Properties) -> Self:
         where = HandoffLocation.parse(stack_outputs["gitops"])
         gate = Gate(call, Stored({}, publication_outputs), where)
-        return cls(where, yaml.safe_load(stack_outputs["values"]), gate)
+        last = json.loads(publication_outputs.get("editions", "[]"))[:1]
+        entries = (each for revision in last for each in revision["entries"] if each["side"] == "cluster")
+        return cls(
+            where, yaml.safe_load(stack_outputs["values"]), gate, [Ref.of(e["manifest"]) for e in entries]
+        )
 
     @cached_property
     def document(self) -> Document:

@@ -15,7 +15,7 @@ from stacks.manifests import kustomize
 from stacks.manifests.capabilities import Capabilities
 from stacks.manifests.errors import Broken, Unavailable
 from stacks.manifests.files import with_local_dependencies
-from stacks.manifests.folders import plain_manifests, type_of
+from stacks.manifests.folders import HOLDS, plain_manifests, type_of
 from stacks.manifests.helm import HelmSource
 from stacks.manifests.objects import dig, documents_in, maps
 from stacks.manifests.repositories import Repositories
@@ -115,8 +115,7 @@ class Renderer:
         told = next((each for each in _TYPES if source.get(each) is not None), None) or type_of(folder)
         if told == "helm":
             if not (folder / "Chart.yaml").is_file():
-                advice = f" For what is there, give the app `type: {it}`." if (it := type_of(folder)) else ""
-                raise Broken(f"there is no chart at {source.get('path')}.{advice}")
+                raise Broken(f"there is no chart at {source.get('path')}.{_instead_of_a_chart(folder)}")
             return self.helm(application, source, may_be_mistyped=may_be_mistyped).template(root, folder)
         if told == "kustomize":
             downloads = self.repositories.downloads
@@ -124,6 +123,15 @@ class Renderer:
                 folder, source.get("kustomize") or {}, downloads.new_folder(), downloads.limits
             )
         return "\n---\n".join(plain_manifests(folder, source.get("directory") or {}))
+
+
+def _instead_of_a_chart(folder: Path) -> str:
+    if (found := type_of(folder)) is None:
+        return " Nor is there a Kustomization, or a manifest outside its subfolders."
+    return (
+        f" It holds {HOLDS[found]}. That needs today's chart-of-charts, from `stacks init --update-charts`, "
+        f"and for a folder outside this checkout, `type: {found}`."
+    )
 
 
 def _referred_to(application: Manifest, name: str) -> tuple[Source, str]:

@@ -11,6 +11,8 @@ from gitops.model import SourceType
 from stacks.manifests.errors import Unavailable
 from stacks.manifests.kustomize import is_kustomization
 
+HOLDS = {"helm": "a chart", "kustomize": "a Kustomization", "directory": "plain manifests"}
+
 
 def type_of(folder: Path) -> SourceType | None:
     """None for one that holds no manifests. It may only share its path with the repository's own."""

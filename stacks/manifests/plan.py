@@ -110,6 +110,9 @@ def _of_app(name: str, before: Side | None, after: Side) -> ManifestChanges:
         return ManifestChanges(
             not_rendered={name: str(error)}, edits=edits, broken=broken, provisional=provisional
         )
+    app = after.apps.values["apps"].get(name, {})
+    published = ("ServiceAccount", app.get("namespace"), app.get("serviceAccount"))
+    objects = [each for each in objects if not (each.is_loss and each.identity[:3] == published)]
     return ManifestChanges(objects, edits=edits if objects else (), provisional=provisional)
 
 

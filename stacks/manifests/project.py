@@ -5,13 +5,15 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
+from bridge.errors import Problem
 from components.gitops.settings import AppSettings
-from gitops import CHARTS
+from gitops import CHARTS, HandoffError, limits
 from stacks.config import ClusterConfig
 from stacks.config.references import Template
 from stacks.manifests.downloads import Login
 from stacks.manifests.files import Checkout, Snapshot, with_local_dependencies
-from stacks.manifests.folders import type_of
+from stacks.manifests.folders import HOLDS, type_of
+from stacks.manifests.kustomize import is_kustomization
 from stacks.manifests.repositories import NO_REPO, GitOpsRepo
 from stacks.web import is_loopback
 
@@ -41,11 +43,33 @@ def typed_apps(checkout: Checkout, cluster: ClusterConfig) -> dict[str, AppSetti
     """The enabled apps, with the `type` that a folder in the checkout has, where none is written."""
 
     def typed(app: AppSettings) -> AppSettings:
-        root = None if app.type or app.kustomize else _root_of(checkout, cluster, app)
-        found = root and type_of(root / posixpath.normpath(str(app.path).lstrip("/")))
-        return app.model_copy(update={"type": found}) if found else app
+        folder = None if app.type or app.kustomize else _folder_of(checkout, cluster, app)
+        return app.model_copy(update={"type": found}) if folder and (found := type_of(folder)) else app
 
     return {name: typed(app) for name, app in cluster.apps.items() if app.enabled}
+
+
+def folder_problems(checkout: Checkout, cluster: ClusterConfig) -> Iterator[Problem]:
+    """Settings that do not fit what an app's folder holds. Paths start at the cluster."""
+    for name, app in typed_apps(checkout, cluster).items():
+        folder, here = _folder_of(checkout, cluster, app), ("apps", name)
+        found = folder and type_of(folder)
+        is_both = folder and app.source_type == "kustomize" and is_kustomization(folder)
+        if found and app.source_type not in (found, "helm") and not is_both:
+            key = "type" if app.type else "kustomize"
+            yield Problem((*here, key), f"{app.path} holds {HOLDS[found]}, so this does not fit.")
+        elif app.source_type != "helm" and cluster.gitops.engine == "flux":
+            yield Problem(here, "with Flux an app must be a chart.")
+        for key in app.values if app.source_type != "helm" else ():
+            try:
+                limits.data_key(key)
+            except HandoffError as error:
+                yield Problem((*here, "values", key), f"these values become a ConfigMap, so {error}.")
+
+
+def _folder_of(checkout: Checkout, cluster: ClusterConfig, app: AppSettings) -> Path | None:
+    root = _root_of(checkout, cluster, app)
+    return root and root / posixpath.normpath(str(app.path).lstrip("/"))
 
 
 def _root_of(checkout: Checkout, cluster: ClusterConfig, app: AppSettings) -> Path | None:

@@ -11,6 +11,8 @@ from bridge.terraform.interface import NEEDS_VALUES, Interface, inspect
 from stacks.config import ClusterConfig
 from stacks.config.graph import references_in_use
 from stacks.config.model import ModuleConfig
+from stacks.manifests.files import Checkout
+from stacks.manifests.project import folder_problems
 from stacks.program.vars_from import from_file
 
 _inspect = cache(inspect)
@@ -18,8 +20,9 @@ _inspect = cache(inspect)
 
 def module_problems(clusters: Sequence[ClusterConfig], project_dir: Path) -> Iterator[Problem]:
     """A remote module is checked once it is downloaded, before its first plan."""
+    checkout = Checkout(project_dir)
     for cluster in clusters:
-        for problem in _problems(cluster, project_dir):
+        for problem in (*_problems(cluster, project_dir), *folder_problems(checkout, cluster)):
             yield Problem(("clusters", cluster.name, *problem.path), problem.message)
 
 

@@ -12,12 +12,13 @@ from bridge import TerraformModule
 from bridge.errors import BridgeError, did_you_mean
 from bridge.terraform.spec import FROM_ENVIRONMENT
 from bridge.values import Keys, leaves
+from components.catalog.checks import refuse
 from components.platform import DeclaredCluster
 from gitops.unknown import is_unknown
 from stacks.config import ClusterConfig
 from stacks.config.references import Reference, Template, interpolate, substitute
 from stacks.manifests.files import Checkout
-from stacks.manifests.project import typed_apps
+from stacks.manifests.project import folder_problems, typed_apps
 from stacks.program.context import ProgramContext
 
 CREDENTIAL_SETTINGS = ("providers", "backend", "backend_config", "git", "hooks")
@@ -44,7 +45,8 @@ class Resolver:
 
     def resolved(self) -> ClusterConfig:
         """The cluster's settings without what is switched off, and with Outputs for references."""
-        cluster = self._cluster
+        cluster, checkout = self._cluster, Checkout(self._context.project_dir)
+        refuse(cluster.name, folder_problems(checkout, cluster))
         modules = {
             name: module.model_copy(
                 update={key: substitute(getattr(module, key), _bound_late) for key in CREDENTIAL_SETTINGS}
@@ -56,7 +58,7 @@ class Resolver:
             "notifications": {},  # Their secrets are read only when there is something to post.
             "providers": substitute(cluster.providers, _bound_late),
             "addons": {name: addon for name, addon in cluster.addons.items() if addon.enabled},
-            "apps": typed_apps(Checkout(self._context.project_dir), cluster),
+            "apps": typed_apps(checkout, cluster),
         }
         resolved: ClusterConfig = substitute(cluster.model_copy(update=in_use), self._output)
         return resolved

@@ -133,6 +133,7 @@ def _planned(change: Change) -> Iterator[Item]:
     elif title == (2, "apps") and name.startswith(APP):
         app, _, of_app = name.removeprefix(APP).partition("/")
         name, note = (f"{app}: {of_app}", _note(change)) if of_app else (app, _APP_NOTES[change.action])
+        note = "renamed" if [each.path for each in change.attributes] == ["name"] else note
         yield Item(change.action, name, note, tuple(details.of_change(change)), change.is_loss)
     else:
         lines = tuple(details.of_change(change))

@@ -10,7 +10,7 @@ from components.aws.app_vars import AwsApp
 from components.aws.preflight import sample_facts
 from components.gitops import AppSettings
 from gitops.model import AppFacts
-from tests.components.aws.harness import Root
+from tests.components.aws.harness import Root, TofuFailed
 from tests.components.aws.iam.replay import Calls, decisions
 from tests.support.config import mistakes_in
 
@@ -56,7 +56,7 @@ def test_a_denial_leaves_the_ordinary_rights():
 
 def test_a_rename_and_the_long_form_change_no_variable():
     first = planned("shop", app({"queue": {}, "bucket": {}})).variables
-    longhand = {"queues": {"default": {}}, "buckets": {"default": {}}}
+    longhand = {"queues": {"default": True}, "buckets": {"default": {}}}
     assert planned("orders", app(longhand, movedFrom="shop")).variables == first
 
 
@@ -120,8 +120,10 @@ def test_the_role_trusts_the_account_that_the_pods_get(settings, account):
         ({"a": app(values={"q": "${{ apps.a.queueUrl }}"})}, 'no app named "a" has `aws` or `azure`'),
         (
             {"a": app({"queue": {}, "statements": [SEND | {"resources": ["${{ apps.a.queueArn }}"]}]})},
-            "need each other",
+            "names the app's own by a word",
         ),
+        ({"a": app({}, serviceAccount="x", values={"serviceAccount": {"name": "y"}})}, 'name another, "y"'),
+        ({"a": app(kustomize={"image": ["a=b"]})}, 'Did you mean "images"?'),
         ({"a": app(azure={})}, "needs a Kubernetes cluster under `azure`"),
         ({"a": app(movedFrom="b"), "b": app()}, 'the app "b" is still there'),
         ({"a": app(movedFrom="c"), "b": app(movedFrom="c")}, "a is moved from c too"),
@@ -188,3 +190,10 @@ def test_the_module_makes_what_the_app_may_use_and_hands_it_over(emulator, tmp_p
     ]:
         ((call, decision),) = decisions(policy, [Calls(what="", actions=[action], resources=[resource])])
         assert decision == is_allowed, call
+
+    s3.put_object(Bucket=facts["bucketName"], Key="kept", Body=b"")
+    with pytest.raises(TofuFailed, match="BucketNotEmpty"):
+        root.apply("-destroy", "-target=module.it.aws_s3_bucket.app")
+    assert s3.get_public_access_block(Bucket=facts["bucketName"])["PublicAccessBlockConfiguration"][
+        "BlockPublicPolicy"
+    ]

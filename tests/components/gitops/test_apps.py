@@ -58,7 +58,13 @@ def test_identities_and_values_reach_a_kustomization_and_plain_manifests(deploym
         f"{name}/plain-handoff"
     }
 
+    kube.delete("configmap", "plain-handoff", name)
+    assert Chain(deployment.live()).app_problems() == [f"ConfigMap/{name}/plain-handoff does not exist"]
+
+    # The manifests drop the account, and then the app its role. Its pods may still run as that account.
+    push(kube.sandbox.git_url, {"kinds/base/kustomization.yaml": "resources: [settings.yaml]"})
     assert actions(deployment.up(apps=running))[f"ServiceAccount/{name}/plain"] == "forget"
+    wait_for_apps(deployment.live(), timeout=180)
     for each in running:
         assert ROLE_ANNOTATION not in deployment.account(each)["metadata"].get("annotations", {})
     assert deployment.account("overlay")["metadata"]["uid"] == uid

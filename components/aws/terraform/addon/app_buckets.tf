@@ -1,6 +1,6 @@
 variable "buckets" {
   description = "An app's buckets, by key. One without a name is named after its prefix."
-  type        = map(object({ name = optional(string), name_prefix = string, versioning = bool, force_destroy = bool }))
+  type        = map(object({ name = optional(string), name_prefix = string, versioning = optional(bool), force_destroy = bool }))
   default     = {}
 }
 
@@ -30,6 +30,9 @@ resource "aws_s3_bucket_public_access_block" "app" {
   block_public_policy     = true
   ignore_public_acls      = true
   restrict_public_buckets = true
+
+  # It goes with the bucket, which may refuse to go.
+  skip_destroy = true
 }
 
 resource "aws_s3_bucket_policy" "app" {
@@ -45,12 +48,12 @@ resource "aws_s3_bucket_policy" "app" {
 }
 
 resource "aws_s3_bucket_versioning" "app" {
-  for_each = { for key, bucket in var.buckets : key => bucket if bucket.versioning }
+  for_each = { for key, bucket in var.buckets : key => bucket if bucket.versioning != null }
 
   bucket = aws_s3_bucket.app[each.key].id
 
   versioning_configuration {
-    status = "Enabled"
+    status = each.value.versioning ? "Enabled" : "Suspended"
   }
 }
 

@@ -30,6 +30,9 @@ resource "aws_s3_bucket_public_access_block" "this" {
   block_public_policy     = true
   ignore_public_acls      = true
   restrict_public_buckets = true
+
+  # It goes with the bucket, which may refuse to go.
+  skip_destroy = true
 }
 
 resource "aws_s3_bucket_policy" "this" {
