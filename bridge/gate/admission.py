@@ -108,6 +108,7 @@ class Admitted:
             *losses.weakened(self.call.label, self.safeguards, self.spec),
             *losses.changed_hooks(self.call.label, self.applied, self.spec),
             *losses.moved_branches(self.call.label, self.applied, self.spec),
+            *losses.moved_providers(self.call.label, self.result.providers, self.runner.providers_in_use),
         ]
 
     def changed_key(self) -> list[Change]:

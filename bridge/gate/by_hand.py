@@ -7,6 +7,7 @@ world, and `protect` still counts.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 from bridge.errors import BridgeError, Refused
@@ -26,6 +27,7 @@ _REACHING = (*_APPLYING, "import", "refresh")
 """These write to the state what they find in the cloud."""
 _LOSING = (*_APPLYING, "state rm", "state push")
 _WRITING = (*_REACHING, *_LOSING, "state mv", "state replace-provider", "taint", "untaint", "force-unlock")
+_BACKING_UP = ("state mv", "state rm", "state replace-provider")
 _NOT_OURS = {
     "init": "it is run for you. `stacks upgrade --providers` moves the providers' versions",
     "workspace": "a module's workspace is set in stacks.yaml",
@@ -61,6 +63,18 @@ class Command:
         return self.name in _APPLYING
 
     @property
+    def moves_out(self) -> bool:
+        """Whether it is a `state mv` into another state."""
+        return self.name == "state mv" and any(e.lstrip("-").startswith("state-out") for e in self.words)
+
+    def with_its_backup_in(self, file: Path) -> Sequence[str]:
+        """Tofu would leave it, and the state's secrets, in the working folder: among the project's files."""
+        if self.name not in _BACKING_UP:
+            return self.words
+        at = 1 + next(at for at, each in enumerate(self.words) if at and not each.startswith("-"))
+        return [*self.words[:at], f"-backup={file}", *self.words[at:]]
+
+    @property
     def may_write(self) -> bool:
         return self.name in _WRITING
 
@@ -74,7 +88,8 @@ class ByHand(Writing):
             yield module
 
     def check(self, command: Command) -> None:
-        if command.name in _LOSING and self.safeguards.protect and not self._options.unprotect:
+        may_lose = command.name in _LOSING or command.moves_out
+        if may_lose and self.safeguards.protect and not self._options.unprotect:
             raise Refused(f"it is protected, and `{command.name}` may lose a resource. Pass --unprotect.")
         if command.name in _REACHING:
             self._clusters = world.arrive_in_clusters(
@@ -90,7 +105,8 @@ class ByHand(Writing):
         earlier, before = self.unfinished, self.state
         if command.applies and not earlier:
             self._save_as_applied(intent.intent_of("apply", None, self.state, ()))
-        finished = self.runner.run_by_hand(command.words, self._additions, capture=capture)
+        words = command.with_its_backup_in(self.runner.folder.path / "by-hand.tfstate.backup")
+        finished = self.runner.run_by_hand(words, self._additions, capture=capture)
         if finished.status < 0 or not command.may_write:
             return finished
         self.state = self.runner.state()

@@ -14,7 +14,7 @@ from bridge.errors import Refused
 from bridge.terraform.hooks import SCRIPT_SUFFIXES, paths_in
 from bridge.terraform.plan import Plan
 from bridge.terraform.sources import Sources
-from bridge.terraform.spec import Spec
+from bridge.terraform.spec import Pins, Spec
 
 IN_CLUSTER_TYPES = ("helm_release", "kubernetes_", "kubectl_")
 
@@ -57,6 +57,14 @@ def moved_branches(module: str, applied: Spec | None, spec: Spec) -> Iterator[Ch
             address = "".join(f"module.{each}." for each in calls if each) + "source"
             commit = Attribute(path="commit", before=was["id"][:12], after=now["id"][:12])
             yield Change(module=module, address=address, action="update", attributes=(commit,))
+
+
+def moved_providers(module: str, applied: Pins, in_use: Pins) -> Iterator[Change]:
+    """A newer one may rewrite the state for good, although it plans no change."""
+    for address in sorted(applied.keys() & in_use.keys()):
+        if attributes := compare(*({"version": each[address]["version"]} for each in (applied, in_use))):
+            name = "/".join(address.split("/")[-2:])
+            yield Change(module=module, address=f"provider.{name}", action="update", attributes=attributes)
 
 
 def due_hooks(module: str, spec: Spec, names: Iterable[str]) -> list[Change]:

@@ -5,6 +5,7 @@ A preview or a drift check cannot construct a `Writer`, which is how rule 1 hold
 
 import glob
 import json
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -69,7 +70,8 @@ class Writer(Runner):
         self._setup.succeed("state", "push", "-no-color", "-force", str(file))
 
     def remove_from_state(self, addresses: Iterable[str]) -> None:
-        self._setup.succeed("state", "rm", "-no-color", *addresses)
+        # By default the backup, with the state's secrets, would be left among the project's files.
+        self._setup.succeed("state", "rm", "-no-color", f"-backup={os.devnull}", *addresses)
 
     def lock(self) -> StateLock | None:
         """The state's lock, if it is held. Tofu names one only in an error, so this runs a no-op command."""

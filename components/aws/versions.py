@@ -26,13 +26,15 @@ class EksVersions(ClusterVersions):
         self._aws, self._eks = aws, eks
 
     def applied(self, resources: Iterable[Instance]) -> dict[str, str]:
-        addons, groups = {}, {}
+        found, groups = {}, {}
         for each in resources:
-            if each.type == "aws_eks_addon":
-                addons[each.attributes["addon_name"]] = each.attributes["addon_version"]
+            if each.type == "aws_eks_cluster":  # Newer than the handoff's, after `up --target`.
+                found[KUBERNETES] = each.attributes["version"]
+            elif each.type == "aws_eks_addon":
+                found[each.attributes["addon_name"]] = each.attributes["addon_version"]
             elif each.type == "aws_eks_node_group":
                 groups[each.attributes["node_group_name"]] = each.attributes["release_version"]
-        return addons | self._by_key(groups)
+        return found | self._by_key(groups)
 
     def ask(
         self, handoff: Mapping[str, Any], environ: Mapping[str, str], kubernetes: str | None = None

@@ -48,7 +48,9 @@ def command(chosen: options.Selection) -> int:
             trails = list(chain.trails(_module_outputs(session, cluster, checkpoint)))
             roles = apps.trust_of(session.sandbox, cluster, published.document, published.service_accounts())
             refusals = [each.problem for each in roles if each.problem and each.is_certain]
-            problems = [*chain.app_problems(), *refusals]
+            ahead = session.stack(cluster).survey().ahead_of(checkpoint)
+            unseen = [f"the state of {each} has changed since the last `up`, so run that" for each in ahead]
+            problems = [*chain.app_problems(), *refusals, *unseen]
             status = found[cluster.name] = _Status(trails, problems, published.paused())
             remarks = apps.remarks(session, cluster, checkpoint)
             remarks += [each.problem for each in roles if each.problem and not each.is_certain]

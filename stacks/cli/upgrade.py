@@ -1,9 +1,12 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import click
+from filelock import FileLock
 
+from bridge.files import private_dir
 from components.versions import KUBERNETES
 from stacks.cli import options
 from stacks.cli.running import session_for
@@ -37,11 +40,13 @@ def command(
     With no option, every chart moves to its newest release. With --like alone, everything moves.
     """
     components = _by_name([*addons, *([f"{KUBERNETES}={kubernetes}"] if kubernetes is not None else [])])
-    model = chosen.config.select([like])[0] if like is not None else None
-    if [model] == chosen.clusters:
-        raise click.UsageError(f"{like} is like itself already. Name the clusters that are to follow it.")
-    with session_for(chosen) as session:
-        results = upgrade(session, chosen.clusters, Request(components, providers, model))
+    with FileLock(private_dir(chosen.config.dir / ".stacks") / "upgrade.lock"):
+        chosen = replace(chosen)  # To read the files again: another `upgrade` may have been editing them.
+        model = chosen.config.select([like])[0] if like is not None else None
+        if [model] == chosen.clusters:
+            raise click.UsageError(f"{like} is like itself already. Name the clusters that are to follow it.")
+        with session_for(chosen) as session:
+            results = upgrade(session, chosen.clusters, Request(components, providers, model))
     click.echo(
         json.dumps(upgrade_as_json(results), indent=2)
         if chosen.as_json
@@ -52,11 +57,11 @@ def command(
 def _by_name(given: Iterable[str]) -> dict[str, str | None]:
     versions: dict[str, str | None] = {}
     for each in given:
-        if (found := re.fullmatch(r"([^=]+)(?:=((?:\w+@)?v?\d[\w.+-]*))?", each)) is None:
-            raise click.UsageError(f'"{each}" is not a name with an exact version, such as karpenter=1.8.2.')
-        name, version = found.groups()
-        if name == KUBERNETES and version and not re.fullmatch(r"1\.\d+", version):
+        name, _, version = each.partition("=")
+        if name == KUBERNETES and "=" in each and not re.fullmatch(r"1\.\d+", version):
             raise click.UsageError(f'"{version}" is not a minor version of Kubernetes, such as 1.34.')
-        if versions.setdefault(name, version) != version:
+        if not re.fullmatch(r"[^=]+(=(\w+@)?v?\d[\w.+-]*)?", each):
+            raise click.UsageError(f'"{each}" is not a name with an exact version, such as karpenter=1.8.2.')
+        if versions.setdefault(name, version or None) != (version or None):
             raise click.UsageError(f"{name} is given two versions.")
     return versions

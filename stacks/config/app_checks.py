@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bridge.errors import Problem
+from components.catalog.selection import enabled_addons
 from components.gitops.settings import AppSettings
 from gitops import path_problem
 from stacks.config.model import ClusterConfig
@@ -12,7 +13,12 @@ from stacks.config.platforms import ACCOUNT_SECTIONS
 def app_problems(cluster: ClusterConfig) -> Iterator[Problem]:
     apps = {name: app for name, app in cluster.apps.items() if app.enabled}
     holders: dict[str, str] = {}
+    addons = {each.release: each.name for each in enabled_addons(cluster.addons, cluster.catalog, None)}
     for name, app in apps.items():
+        if addon := addons.get(app.release(name)):
+            yield Problem(
+                ("apps", name), f'the addon {addon} has the release name "{app.release(name)}" too.'
+            )
         yield from _setting_problems(cluster, name, app)
         if app.moved_from in apps:
             yield Problem(("apps", name, "movedFrom"), f'the app "{app.moved_from}" is still there.')

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import yaml
 
 from bridge.errors import Refused, did_you_mean
+from components.catalog.selection import enabled_addons
 from stacks.config import ClusterConfig
 from stacks.engine.checkpoint import Checkpoint
 
@@ -16,6 +17,7 @@ def remarks(cluster: ClusterConfig, checkpoint: Checkpoint) -> Iterator[str]:
     applied = yaml.load(checkpoint.outputs["values"], yaml.CSafeLoader)["apps"]
     releases = {each.get("name", release): release for release, each in applied.items()}
     staying = {app.release(name) for name, app in wanted.items()}
+    staying |= {each.release for each in enabled_addons(cluster.addons, cluster.catalog, None)}
     leaving = {key: release for key, release in releases.items() if release not in staying}
     for name, app in wanted.items():
         if app.release(name) in applied:

@@ -55,6 +55,9 @@ def run_tofu(
         if finished.status:
             return Outcome("failed", plan, f"tofu exited with status {finished.status}.")
         has_written = module.state.document != before.document
+        if has_written:
+            advice = "Until then the handoff, `status` and `drift` go by the last one."
+            session.say(cluster.name, f"run `stacks up {cluster.name}` next. {advice}", "warning")
         return Outcome("changed" if has_written else "unchanged", plan, applied=has_written)
 
     options = session.options.model_copy(update={"approval": Approval()})
@@ -66,7 +69,8 @@ def run_tofu(
 def _differences(label: str, before: State, after: State, command: Command) -> Iterator[Change]:
     old, new = ({each.address: each.attributes for each in it.instances} for it in (before, after))
     for address in sorted(old.keys() | new.keys()):
-        if old.get(address) == new.get(address) or (command.name == "state mv" and address not in new):
+        has_moved = command.name == "state mv" and address not in new and not command.moves_out
+        if old.get(address) == new.get(address) or has_moved:
             continue
         action: Action = "update"
         if address not in old:

@@ -39,6 +39,8 @@ def detect(session: Session, cluster: ClusterConfig) -> Outcome:
         operation.refuse_lost_stack()
     operation.warn_of_strays(survey, checkpoint)
     operation.remark_on_apps(checkpoint)
+    for label in survey.ahead_of(checkpoint):
+        operation.warn(f"the state of {label} has changed since the last `up`, with which this compares it.")
     # Someone else applies these roots, so the measure is their configuration as it is today.
     watched = {
         name

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from bridge.changes import Change
 from bridge.errors import BridgeError, Refused
+from bridge.gate.upgrades import upgrades_in
 from bridge.plugin.call import STOPPED, Call
 from bridge.plugin.handler import Handler, Stored
 from bridge.plugin.kinds import kind_of, new_handler
@@ -84,6 +85,8 @@ class Operation:
         unfit = readiness.warnings(self.session, self.cluster, changes)
         for text in (*platform.plan_warnings(changes), *quotas, *unfit):
             self.warn(text)
+        for each in upgrades_in(changes) if self.part else ():
+            self.warn(f"the target needs the cluster, so this also upgrades Kubernetes to 1.{each.after}.")
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:

@@ -79,6 +79,7 @@ def test_the_whole_upgrade_on_eks_with_argo_cd(project):
     assert 'apps.old does not support Kubernetes 1.35: its chart needs "<1.35.0-0"' in warned
     assert "coredns v1.34.0-eksbuild.1 does not support Kubernetes 1.35" in warned
     assert "not checked against Kubernetes 1.35: gitops.argocd, metricsServer" in warned
+    assert "staging still runs 1.34" in project.run("upgrade", "prod", "--like", "staging").stdout
     project.run("upgrade", "staging", "--addon", "coredns")
     recipe.finish()
     assert versions("prod")["kubernetes"][:2] == ("1.35", "1.35")

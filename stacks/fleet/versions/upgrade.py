@@ -61,7 +61,8 @@ def upgrade(session: Session, clusters: Sequence[ClusterConfig], request: Reques
     inventories = [Inventory(session, each) for each in clusters if each is not request.like]
     known = {name for each in inventories for name in each.components}
     for name in request.components.keys() - known:
-        hint = did_you_mean(name, known) or " `stacks versions` lists the names."
+        hint = " Providers move with --providers." * ("/" in name) or did_you_mean(name, known)
+        hint = hint or " `stacks versions` lists the names."
         raise BridgeError(f'No selected cluster has a version of "{name}".{hint}')
     upgrading = _Upgrade(session, request)
     if request.like is None:
@@ -169,7 +170,9 @@ class _Upgrade:
             raise Left(f"{other} has {version}, but neither pins it, so the cloud chooses")
         if component.is_the_clouds and KUBERNETES in self._results[inventory.cluster.name].left:
             raise Left(f"{version} is for the Kubernetes version of {other}")
-        if theirs.chart and model.applied.get(name) != version:
+        if name == KUBERNETES and (runs := model.applied.get(name, version)) != version:
+            raise Left(f"{other} still runs {runs}, and Kubernetes cannot go back")
+        if model.applied.get(name) != version:
             self._warn(f"{other} has not applied {name} {version} yet.")
         return version
 

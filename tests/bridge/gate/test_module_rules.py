@@ -163,6 +163,7 @@ def test_a_resource_that_two_states_hold_is_not_deleted(project, tmp_path):
     old.delete()
     assert old.changes == [("local_file.this", "forget")]
     assert file.exists()
+    assert list(project.path.glob("*.backup")) == []
 
 
 def test_two_modules_do_not_leave_a_resource_to_each_other(project, tmp_path):

@@ -43,3 +43,10 @@ def test_a_new_key_for_the_same_folder_is_pointed_out():
 def test_a_rename_that_would_delete_the_release_is_refused(applied, apps, advice):
     with pytest.raises(Refused, match=advice):
         said(applied, **apps)
+
+
+def test_an_addon_that_stays_is_not_taken_for_an_app_that_goes():
+    app = {"repo": "https://charts.invalid", "chart": "metrics-server", "version": "1"}
+    cluster = ClusterConfig.model_validate({"addons": {"metricsServer": {}}, "apps": {"second": app}})
+    values = yaml.safe_dump({"apps": {"metrics-server": app}})
+    assert list(remarks(cluster, SimpleNamespace(outputs={"values": values}))) == []

@@ -55,7 +55,9 @@ def test_a_bad_night(project):
 
     moved = tofu("--json", "--", "state", "mv", THIS, f"{THIS}_one").json
     assert moved["changes"] == [{"module": "top", "address": "terraform_data.this_one", "action": "move"}]
-    tofu("--", "state", "mv", f"{THIS}_one", THIS)
+    assert "run `stacks up dev` next" in tofu("--", "state", "mv", f"{THIS}_one", THIS).stderr
+    assert {each.relative_to(project.path).parts[0] for each in project.path.rglob("*.backup")} == {".stacks"}
+    assert "the state of top has changed since the last `up`" in project.run("status", status=1).stderr
     configure("new", {"other": module("new")})
     whole = project.run("up", "--json")
     assert {name for name, *_ in whole.changes()} == {"other", "handoff"} and "warning" not in whole.stderr
@@ -152,6 +154,9 @@ def test_tofu_has_the_secrets_holds_the_lock_and_heeds_protect(project, tmp_path
     for words in (["validate"], ["show"], ["output"], ["graph"], ["providers"], ["state", "show", THIS]):
         assert tofu("--", *words).stdout
     assert "is protected" in tofu("--", "state", "rm", THIS, status=1).stderr
+    assert (
+        "is protected" in tofu("--", "state", "mv", f"-state-out={tmp_path}/out", THIS, THIS, status=1).stderr
+    )
     assert (
         'no applied module "its". Did you mean "it"'
         in project.run("tofu", "dev", "its", "--", "plan", status=1).stderr

@@ -197,7 +197,7 @@ def test_providers_move_as_far_as_each_module_allows_and_only_where_asked(projec
     (project.path / "pet").rename(project.path / "away")
     project.run("up", "dev", status=1)
     (project.path / "away").rename(project.path / "pet")
-    project.run("up")
+    assert project.run("up", "--json").changes("dev") == [("pet", "provider.hashicorp/random", "update")]
     assert rows() == [("3.10.0", "3.10.0", "4.0.0"), ("3.9.0", "3.9.0", "4.0.0")]
 
     write_module("~> 4.0")
@@ -259,3 +259,14 @@ def test_a_provider_registry_is_asked_where_its_discovery_document_says():
         assert in_a_registry(url, "hashicorp/random") == ["3.9.0"]
         with pytest.raises(Unavailable, match="404"):
             in_a_registry(url, "hashicorp/absent")
+
+
+@pytest.mark.slow
+def test_upgrades_at_the_same_time_lose_no_edit(project):
+    aws = {"region": "us-west-2", "network": {"cidr": "10.0.0.0/16"}, "eks": {"version": "1.33"}}
+    names = ["a", "b", "c", "d"]
+    project.configure({name: {} for name in names}, defaults={"sandbox": True, "aws": aws})
+    for each in [project.start("upgrade", name, "--kubernetes=1.34") for name in names]:
+        project.finish(each)
+    clusters = project.run("versions", "--offline", "--json").json["clusters"]
+    assert [clusters[name]["kubernetes"]["pinned"] for name in names] == ["1.34"] * 4
