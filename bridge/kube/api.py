@@ -181,11 +181,11 @@ class Api:
 
 
 class WritingApi(Api):
-    def apply(self, manifest: Manifest, *, dry_run: bool = False) -> None:
+    def apply(self, manifest: Manifest, *, dry_run: bool = False) -> Manifest | None:
         """Server-side apply. It takes back fields that were edited by hand, and refuses misspelt ones."""
         query = {"fieldManager": FIELD_MANAGER, "force": "true", "fieldValidation": "Strict"}
         path = f"{self._path(Ref.of(manifest))}?{urlencode(query | ({'dryRun': 'All'} if dry_run else {}))}"
-        self._request("PATCH", path, manifest, "application/apply-patch+yaml")
+        return self._request("PATCH", path, manifest, "application/apply-patch+yaml")
 
     def patch(self, ref: Ref, changes: Mapping[str, Any]) -> Manifest | None:
         return self._request(

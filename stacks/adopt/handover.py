@@ -120,7 +120,7 @@ class Handover:
             helm.shelve(api, _release(published, name))
         if remade:
             raise BridgeError(f"{name} has moved, but these were made anew meanwhile: {', '.join(remade)}.")
-        self.say(f"{name} is Argo CD's. Its {len(uids)} objects are the same ones as before.")
+        self.say(f"{name} is Argo CD's. Each of its objects has the uid that it had.")
 
     def _take_back(self, name: str) -> None:
         self._apply(self._switched(name, on=False), f"{name} is not back")
@@ -158,23 +158,26 @@ class Handover:
     def _examine(self, session: Session, name: str, accept_changes: bool) -> dict[Ref, str]:
         """Refuse a move that would change the release. Gives the uid of each of its objects."""
         published = self._published(session)
-        api, release = published.clusters.cluster, _release(published, name)
+        api, release = published.gate.enter(published.where).cluster, _release(published, name)
         if (installed := helm.installed(api, release)) is None:
             raise Refused(f"Helm has no release {name} in the namespace {release.namespace}.")
         if (status := installed["info"]["status"]) != "deployed":
             raise Refused(f"The release {name} is {status}. Finish that, or roll it back.")
         app = self._as_argo_would_have_it(session, name)
         objects = comparison.installed_objects(app, installed["manifest"])
-        if (changes := list(comparison.changes(api, app, objects))) and not accept_changes:
+        compared = comparison.Comparison(api, app, objects)
+        if (changes := list(compared.changes())) and not accept_changes:
             more = [f"and {len(changes) - _CHANGES_SHOWN} more"] * (len(changes) > _CHANGES_SHOWN)
             listed = "".join(f"\n  {each}" for each in (*changes[:_CHANGES_SHOWN], *more))
             raise Refused(
-                f"{name} has not moved, since Argo CD would not apply what Helm did:{listed}\n"
+                f"{name} has not moved, since Argo CD would change what runs:{listed}\n"
                 "Correct its version or values in stacks.yaml, or pass --accept-changes."
             )
         # The plan that follows has no earlier render of ours to compare with, and says so.
-        for line in changes or [f"Argo CD would apply the {len(objects)} objects that Helm installed"]:
+        for line in changes or ["Argo CD would apply just what Helm installed, and what runs"]:
             self.say(f"{name}: {line}.")
+        if compared.hooks:
+            self.say(f"{name}: Argo CD runs these hooks at each sync: {', '.join(map(str, compared.hooks))}.")
         refs = (comparison.ref_of(*each) for each in objects.items())
         return {ref: uid for ref in refs if (uid := _uid(api, ref))}
 

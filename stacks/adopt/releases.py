@@ -93,7 +93,9 @@ def _marked(release: Resource) -> Iterator[Keys]:
         return [each for at, each in enumerate(release[attribute] or ()) if is_whole or (at,) in marks]
 
     documents = of("values")
-    sets = [{"name": each["name"], "value": _HIDDEN} for each in (*of("set"), *of("set_list"))]
+    # In its record of the values, the provider fails to hide a name that has an index or an escape.
+    sensitive = (*of("set"), *of("set_list"), *(release["set_sensitive"] or ()))
+    sets = [{"name": each["name"], "value": _HIDDEN} for each in sensitive]
     if found := (documents or sets) and helm_values.merged(documents, sets):
         yield from (keys for keys, _ in map_entries(found))
 

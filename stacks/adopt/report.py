@@ -74,8 +74,9 @@ def as_markdown(cluster: str, found: Survey, removals: Sequence[Removal]) -> str
 def giving_back(of_one_state: Sequence[Removal]) -> Iterator[str]:
     """Pushing the whole copy would lose whatever else has been applied since."""
     yield "tofu state pull > now.tfstate"
+    yield "cp before.tfstate rest.tfstate"  # A move rewrites both files.
     for address in (shlex.quote(each.address) for each in of_one_state):
-        yield f"tofu state mv -state=before.tfstate -state-out=now.tfstate {address} {address}"
+        yield f"tofu state mv -state=rest.tfstate -state-out=now.tfstate {address} {address}"
     yield "tofu state push now.tfstate"
 
 

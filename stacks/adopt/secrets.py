@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from bridge.documents import document_in
@@ -10,12 +11,15 @@ from components.adoption import Resource
 from stacks.adopt.states import States
 
 _WORDS = (
-    r"(pass(word|wd|phrase)|token|secret|credentials?|(api|access|private|license|secret|routing)[_.-]?key)"
+    r"(pass(word|wd|phrase)|token|secret|credentials?"
+    r"|(api|app|access|private|license|secret|routing)[_.-]?key)"
 )
 _SECRET_KEY = re.compile(rf"(?i)(?!existing|use|.*(pull|tls|cert)[_-]?secret$).*{_WORDS}(_?string)?$")
 _SECRET_PARENTS = ("secretContents", "stringData", "secureJsonData")
 _SECRET_TEXT = re.compile(
     r"PRIVATE KEY-----|://[^/\s:@]+:[^/\s@]+@|\b(AKIA|ASIA)[A-Z0-9]{16}\b|\b(gh[pos]_|glpat-|xox[bp]-)\w"
+    r"|\b(Bearer|Basic) [\w.~+/=-]{8}"
+    r"|UFJJVkFURSBLRVk|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW"  # PRIVATE KEY, in base64.
     rf"|hooks\.slack\.com/|(?i:{_WORDS}([ \t]*=|\":|:[ \t])[ \t]*[\"']?[^\s\"'{{$])"
 )
 _MARKED_AS_A_WHOLE = ("values", "set", "set_list", "set_sensitive", "metadata", "manifest")
@@ -51,11 +55,17 @@ class Secrets:
 
 def looks_secret(keys: Keys, value: Any) -> bool:
     if isinstance(value, dict):
+        if value.get("kind") == "Secret" and value.get("data"):
+            return True
         # As in a container's `env`.
         named = [(str(value["name"]), value["value"])] if {"name", "value"} <= value.keys() else []
         return any(looks_secret((*keys, key), each) for key, each in (*value.items(), *named))
     if isinstance(value, list):
-        return any(looks_secret((*keys, index), each) for index, each in enumerate(value))
+        flags = [
+            (flag.lstrip("-"), it) for flag, it in pairwise(value) if re.fullmatch(r"--[\w-]+", str(flag))
+        ]
+        arguments = [(flag, it) for flag, it in flags if not str(it).startswith("-")]
+        return any(looks_secret((*keys, key), each) for key, each in (*enumerate(value), *arguments))
     if isinstance(value, bool) or value in (None, "", "true", "false"):
         return False
     is_named_so = _SECRET_KEY.match(str(keys[-1])) or any(each in _SECRET_PARENTS for each in keys)
@@ -64,7 +74,8 @@ def looks_secret(keys: Keys, value: Any) -> bool:
 
 def _secret_in(resource: Resource) -> Iterator[Any]:
     if resource.type == "helm_release":
-        yield from (each["value"] for each in resource["set_sensitive"] or ())
+        for each in resource["set_sensitive"] or ():
+            yield from (each["value"], re.sub(r"\\(.)", r"\1", str(each["value"])))  # As Helm reads it, too.
     for keys, value in leaves(resource.attributes):
         if resource.type == "helm_release" and keys[0] in _MARKED_AS_A_WHOLE:
             continue

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from bridge.errors import BridgeError
+from bridge.values import leaves
 from components.adoption import Entry, Module, Resource, Workload, of_type, present
 from components.catalog import builtin
 from components.gitops.engines import ENGINES
@@ -65,7 +66,37 @@ def survey(states: States, so_far: Entry) -> Survey:
         if not each.is_data and each not in found.taken:
             usual = "it may be another cluster's" if each in site.foreign else _usual_reason(each)
             found.left.setdefault(each, site.reasons.get(each, usual))
+    _note_what_is_still_needed(found)
+    _note_what_is_inherited(found, so_far)
     return found
+
+
+def _note_what_is_still_needed(found: Survey) -> None:
+    """What settings name and do not import: a shared policy, a boundary, a managed addon's role."""
+    for path, value in found.settings.items():
+        named = {leaf for _, leaf in leaves(value) if isinstance(leaf, str)}
+        for each in (each for each in found.left if each["arn"] in named):
+            found.left[each] = f"it is not imported, but {'.'.join(path)} uses it"
+            found.notes.append(
+                f"{'.'.join(path)} needs {each.address}, which is not imported. Keep that, with whatever is "
+                "attached to it, or have the old configuration forget it before you destroy that."
+            )
+
+
+def _note_what_is_inherited(found: Survey, so_far: Entry) -> None:
+    for section in ("addons", "apps") if so_far.is_new else ():
+        for name, inherited in so_far.settings.get(section, {}).items():
+            if not isinstance(inherited, dict) or inherited.get("enabled") is False:
+                continue
+            if (section, name) not in found.settings:
+                found.notes.append(
+                    f"{section}.{name} is inherited, and not in these states, so `up` will install it. "
+                    "If it should not, set it to false."
+                )
+            elif keys := [each for each in inherited if each != "enabled"]:
+                found.notes.append(
+                    f"{section}.{name} also inherits {', '.join(keys)}, which it may not run with."
+                )
 
 
 def _usual_reason(resource: Resource) -> str:
@@ -129,6 +160,11 @@ def _take(found: Survey, workload: Workload, secret_paths: list[str], secrets: S
         found.notes.append(
             f"{label}: these values are or look secret, and are left out: {', '.join(secret_paths)}. "
             "Before it moves, have its chart read them from a Secret, or add back those that are not secret."
+        )
+    if release["skip_crds"]:
+        found.notes.append(
+            f"{label} has skip_crds, but Argo CD applies a chart's CRDs. It will not move while they differ "
+            "from the cluster's, unless you list them under ignoreDifferences."
         )
     if release["repository_password"]:
         found.notes.append(f"{label}: if its repository needs a login, add that under gitops.repositories.")

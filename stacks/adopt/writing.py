@@ -38,6 +38,8 @@ def adopt(config: Config, cluster: str, states: States) -> Written:
         value, own = as_text_in_yaml(plain), value_at(draft.values, (*here, *path))
         if own is not None and any(each[: len(path)] == path for each in kept.settings):
             found.notes += [f"{'.'.join(path)} was adopted before, and stays as it is now."] * (own != value)
+        elif "import" in path and value == own:  # An adoption that was undone has left it.
+            kept.settings += [(*path, key) for key in value] if isinstance(value, dict) else [path]
         elif value != value_at(entry, path):
             written = [each[2:] for each in _set(draft, (*here, *path), value, own)]
             kept.settings += [

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import yaml
 
+from bridge.documents import GoLoader
 from bridge.kube import argocd, durable, ownership, pauses
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.gate import Gate
@@ -190,7 +191,7 @@ def application_values(application: Manifest) -> Any:
 def parsed(text: str | None) -> Any:
     """None for a document that is missing, or that a hand edit has broken."""
     try:
-        return yaml.safe_load(text or "")
+        return yaml.load(text or "", GoLoader)  # Helm wrote it.
     except yaml.YAMLError:
         return None
 

@@ -111,6 +111,16 @@ def decoded(manifest: Manifest) -> Manifest:
     return {**manifest, "data": data}
 
 
+def encoded(manifest: Manifest) -> Manifest:
+    """The reverse of `decoded`."""
+    if not (is_secret(manifest) and isinstance(manifest.get("data"), dict)):
+        return manifest
+    data = {
+        key: base64.b64encode(str(e or "").encode("latin-1")).decode() for key, e in manifest["data"].items()
+    }
+    return {**manifest, "data": data}
+
+
 def without_secrets(manifest: Manifest) -> Manifest:
     if not is_secret(manifest):
         return manifest

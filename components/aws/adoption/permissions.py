@@ -22,6 +22,10 @@ def beyond_the_catalog(
     used = {arn for each in role.permissions for arn in each.resources.values}
     zones = [each for each in used if ":hostedzone/" in each and "*" not in each]
     ours = _catalog_policy(str(workload.addon), site, role.arn.split(":")[4], {**named, "zones": zones})
+    staying = (
+        each for each in role.policies if each["arn"] in workload.settings["role"].get("policyArns", ())
+    )
+    ours += [each for policy in staying for each in statements_in(policy["policy"]) or ()]
     lost: dict[str, set[str]] = {}
     for statement in role.permissions:
         for action, part in _by_action(statement).items():

@@ -1,5 +1,6 @@
 """One call of the module, as addons and apps."""
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -101,6 +102,8 @@ class Call:
                     self._set(at, name, ("prefix",), prefix)
             elif (setting, value) in (("create_namespace", True), ("chart", builtin()[name].chart)):
                 self.not_needed.append(at)
+            elif setting in ("policy_statements", "source_policy_documents"):
+                self._skip(at, "write it under role.statements")
             elif setting not in ("values", "set"):
                 self._skip(at, _NO_EQUIVALENT)
         if values := self._values(key, given):
@@ -113,17 +116,32 @@ class Call:
         if not stated.keys() >= {"chart", "chart_version", "repository"} or is_computed(
             [stated, given.get("name")]
         ):
-            self._skip(key, "write it under apps, with its repo, chart and version")
+            computed = [each for each in (*stated, "name") if stated and is_computed(given.get(each))]
+            why = f"Terraform computes its {', '.join(computed)}, so " * bool(computed)
+            self._skip(key, f"{why}write it under apps, with its repo, chart and version")
             return
         app = {"namespace": "default"} | {_OF_AN_APP[each]: literal(stated[each]) for each in stated}
         values = self._values(key, given)
         self.apps[literal(given.get("name", name))] = app | ({"values": values} if values else {})
         for setting in (each for each in given if each not in (*_OF_AN_APP, "name", "values", "set")):
-            self._skip(f"{key}.{setting}", _NO_EQUIVALENT)
+            if (setting, given[setting]) == ("create_namespace", True):
+                self.not_needed.append(f"{key}.{setting}")
+            else:
+                self._skip(f"{key}.{setting}", _NO_EQUIVALENT)
 
     def _values(self, key: str, given: Mapping[str, Any]) -> dict[str, Any]:
         parts = self._literal_items(f"{key}.values", given.get("values"), str)
         parts |= self._literal_items(f"{key}.set", given.get("set"), dict)
+        for label, each in parts.items():
+            if (
+                isinstance(each, dict)
+                and not each.get("type")
+                and re.fullmatch(r"-?[1-9]\d{6,}", str(each["value"]))
+            ):
+                self.differences.append(
+                    f"{label}: from values, a chart may print so large a number as 1e+06. "
+                    "If `stacks render` shows that, quote it"
+                )
         with suppress(Broken):
             return _merged(parts.values())
         accepted: list[Any] = []

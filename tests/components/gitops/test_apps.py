@@ -93,3 +93,9 @@ def test_a_fix_by_hand_outlasts_a_commit_and_an_up_while_its_app_is_paused(deplo
     pauses.resume(engine, deployment.application())
     assert deployment.wait_for_role(new_role)
     assert deployment.live().paused() == {}
+
+
+def test_a_value_that_only_go_reads_bare_counts_as_synced(deployment):
+    deployment.up(addons=[deployment.addon(values={"sign": "=", "time": "1:30", "merge": "a << b"})])
+    wait_for_apps(deployment.live(), timeout=60)
+    assert Chain(deployment.live()).app_problems() == []

@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 from pathlib import Path
 
 import hcl2
@@ -295,3 +296,51 @@ def test_what_is_no_state_is_named(adopt, content, cause):
     with pytest.raises(BridgeError, match=cause):
         adopt.run("--state", "-", stdin=content)
     assert adopt.written == START
+
+
+def test_a_sensitive_value_that_the_provider_fails_to_hide_is_not_written(adopt):
+    old = state("community")
+    release = instance(old, "helm_release.karpenter")["attributes"]
+    release["set_sensitive"] = [
+        {"name": "list[0].v", "value": "x\\,1"},
+        {"name": "ann.a\\.b/c", "value": "y\\,2"},
+    ]
+    recorded = release["metadata"][0] if isinstance(release["metadata"], list) else release["metadata"]
+    values = json.loads(recorded["values"]) | {"list": [{"v": "x,1"}], "ann": {"a.b/c": "y,2", "plain": "z"}}
+    recorded["values"] = json.dumps(values)
+    adopt(old=old)
+    written = adopt.cluster.addons["karpenter"].values
+    assert (written["ann"], "list" in written) == ({"plain": "z"}, False)
+
+
+def test_what_is_needed_and_not_imported_or_inherited_and_not_running_is_named(adopt):
+    old, boundary = state("blueprints"), "arn:aws:iam::123456789012:policy/boundary"
+    instance(old, "module.external_dns.aws_iam_role.this")["attributes"]["permissions_boundary"] = boundary
+    instance(old, "module.external_dns.helm_release.this")["attributes"]["skip_crds"] = True
+    policy = {"attributes": {"arn": boundary, "name": "boundary", "policy": "{}"}}
+    old["resources"].append({"mode": "managed", "type": "aws_iam_policy", "name": "b", "instances": [policy]})
+    adopt.file.write_text(START + "  addons: {vpa: true, karpenter: {values: {logLevel: debug}}}\n")
+    notes = "\n".join(adopt(old=old)["notes"])
+    assert "addons.externalDns needs aws_iam_policy.b, which is not imported" in notes
+    assert "addons.externalDns has skip_crds" in notes
+    assert "addons.vpa is inherited, and not in these states" in notes
+    assert "addons.karpenter also inherits values" in notes
+
+
+@pytest.mark.parametrize(
+    ("value", "is_secret"),
+    [
+        (["--password", "hunter2"], True),
+        (["--token", "--verbose"], False),
+        (["--port", "80"], False),
+        ("Authorization: Bearer abcdefgh1234", True),
+        ([{"kind": "Secret", "data": {"a": "Yg=="}}], True),
+        *(
+            (b64encode(f"-----BEGIN {e}PRIVATE KEY-----".encode()).decode(), True)
+            for e in ("", "RSA ", "OPENSSH ")
+        ),
+        (b64encode(b"-----BEGIN CERTIFICATE-----").decode(), False),
+    ],
+)
+def test_credentials_under_an_ordinary_key(value, is_secret):
+    assert looks_secret(("extra",), value) == is_secret
