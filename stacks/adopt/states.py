@@ -24,16 +24,20 @@ class States:
 
 def read(files: Iterable[tuple[str, bytes]]) -> States:
     """Each file may hold several states, one after the other, as Terragrunt prints them."""
-    states, seen = States(), set[str]()
+    states, seen = States(), set[object]()
     for source, content in files:
         for document in _documents(source, content):
+            earlier = len(states.resources)
             try:
-                if (identity := str(document.get("lineage") or document)) in seen:
-                    raise BridgeError(f"{source} holds a state that is given twice.")
-                seen.add(identity)
                 _add(states, _name(source, states.names), source, document)
             except (AttributeError, KeyError, TypeError):
                 raise BridgeError(f"{source} is JSON, but not a Terraform state. {_HOW}") from None
+            # `show -json` prints no lineage.
+            held = frozenset((each.address, str(each["id"])) for each in states.resources[earlier:])
+            marks = {each for each in (held, str(document.get("lineage") or "")) if each}
+            if marks & seen:
+                raise BridgeError(f"{source} holds a state that is given twice.")
+            seen |= marks
     return states
 
 

@@ -40,7 +40,7 @@ def survey(states: States, so_far: Entry) -> Survey:
     adopter, secrets, entry = platforms.adopter(), Secrets(states), so_far.settings
     site = adopter.site(states.resources, so_far, lambda value: secrets.may_be_in(("",), value))
     ours = [each for each in states.resources if each not in site.foreign and not each.is_data]
-    found = Survey(dict(site.settings), whole_calls=list(site.whole_calls), notes=list(site.notes))
+    found = Survey(dict(site.settings), whole_calls=list(site.whole_calls), notes=site.notes)
     found.taken |= dict.fromkeys(site.resources, "the cluster")
     secret = _cluster_secret(found, ours)
     installed = _releases(found, ours, secret)

@@ -34,6 +34,7 @@ def adopt(config: Config, cluster: str, states: States) -> Written:
         draft.set(here, {})
     entry = merged_entry(draft, config, cluster)
     found = survey(states, Entry(cluster, entry, is_new))
+    _require_the_earlier_states(kept, entry, found)
     for path, plain in found.settings.items():
         value, own = as_text_in_yaml(plain), value_at(draft.values, (*here, *path))
         if own is not None and any(each[: len(path)] == path for each in kept.settings):
@@ -58,6 +59,20 @@ def adopt(config: Config, cluster: str, states: States) -> Written:
     for file, text in texts.items():
         record.write(file, text)
     return Written(found, removals, [draft.file, *texts])
+
+
+def _require_the_earlier_states(kept: record.Record, entry: dict[str, Any], found: Survey) -> None:
+    """The report is written anew, and it has the only copy of the way back."""
+    if missing := [
+        ".".join(path)
+        for path in kept.settings
+        if path[0] in ENTRIES and path not in found.settings and value_at(entry, path)
+        if path in kept.releases.values() or value_at(entry, (*path, "import"))
+    ]:
+        raise BridgeError(
+            f"These states lack what is being adopted already: {', '.join(missing)}. "
+            "Give the earlier states too, each with its own --state, or first run --finish or --undo."
+        )
 
 
 def save_if_valid(draft: Draft, config: Config) -> Config:

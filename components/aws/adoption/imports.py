@@ -48,6 +48,10 @@ class Importer:
             self._workload.kept_permissions = beyond_the_catalog(
                 role, self._workload, self._site, self._named
             )
+            if any(each.effect == "Deny" for each in role.statements):
+                self._site.notes.append(
+                    f"The role {role.name} has a Deny. It stays only as long as the role's own policies do."
+                )
 
     def _own_role(self) -> dict[str, Any]:
         role, workload = self._role, self._workload

@@ -63,9 +63,13 @@ class Role:
         return [each for each in of_type(self.among, "aws_iam_policy") if each["arn"] in attached]
 
     @cached_property
-    def permissions(self) -> list[Statement]:
+    def statements(self) -> list[Statement]:
         documents = (each["policy"] for each in (*self.policies, *self.inline_policies))
-        return [it for each in documents for it in statements_in(each) or () if it.effect == "Allow"]
+        return [it for each in documents for it in statements_in(each) or ()]
+
+    @property
+    def permissions(self) -> list[Statement]:
+        return [each for each in self.statements if each.effect == "Allow"]
 
     def may_use(self, resource: Resource) -> bool:
         return any(resource["arn"] in each.resources.values for each in self.permissions)

@@ -115,6 +115,16 @@ def test_a_permission_that_the_catalog_lacks_is_shown_and_kept(adopt):
     assert policy.document["Statement"][0]["Action"] == "kms:Decrypt"
 
 
+def test_a_deny_is_kept_and_named(adopt):
+    old, deny = state("blueprints"), {"Effect": "Deny", "Action": "route53:Delete*", "Resource": "*"}
+    policy = instance(old, "external_dns.aws_iam_policy.this")["attributes"]
+    policy["policy"] = json.dumps({"Statement": [*json.loads(policy["policy"])["Statement"], deny]})
+    (note,) = (each for each in adopt(old=old)["notes"] if "has a Deny" in each)
+    assert adopt.cluster.addons["externalDns"].role.name in note
+    (kept,) = adopt.cluster.addons["externalDns"].adopted.role.policies.values()
+    assert kept.document["Statement"][-1] == deny
+
+
 def test_the_cluster_secret_keeps_what_application_sets_read(adopt):
     old = state("bridged")
     del instance(old, "kubernetes_secret_v1.cluster")["attributes"]["metadata"][0]["labels"][
@@ -225,11 +235,7 @@ def test_values_that_look_secret(values, is_secret):
     assert looks_secret((), values) == is_secret
 
 
-def test_show_json_on_standard_input_as_powershell_writes_it(adopt):
-    old = state("community")
-    adopt(old=old)
-    expected = adopt.file.read_text()
-    adopt.run("--undo")
+def as_shown(old):
     modules = [
         {
             "address": each.get("module", ""),
@@ -239,7 +245,37 @@ def test_show_json_on_standard_input_as_powershell_writes_it(adopt):
         }
         for each in old["resources"]
     ]
-    shown = {"format_version": "1.0", "values": {"root_module": {"child_modules": modules}}}
+    return {"format_version": "1.0", "values": {"root_module": {"child_modules": modules}}}
+
+
+@pytest.mark.parametrize("again", [dict, as_shown, lambda old: old | {"resources": old["resources"][1:]}])
+def test_a_state_that_is_given_twice_is_refused(adopt, again):
+    old = state("community") | {"lineage": "one"}
+    with pytest.raises(BridgeError, match=r"new\.tfstate holds a state that is given twice"):
+        adopt(old=old, new=again(old))
+    assert adopt.written == START
+
+
+def test_a_later_state_comes_with_the_earlier_ones(adopt):
+    old = state("community")
+    orders = [each for each in old["resources"] if each.get("module") == "module.orders"]
+    first = {"version": 4, "resources": [each for each in old["resources"] if each not in orders]}
+    second = {"version": 4, "resources": orders}
+    adopt(first=first)
+    before = adopt.written
+    with pytest.raises(BridgeError, match=r"being adopted already: addons\.externalDns, addons\.karpenter"):
+        adopt(second=second)
+    assert adopt.written == before
+    adopt(first=first, second=second)
+    way_back = (adopt.folder / "adopted/prod/README.md").read_text().partition("## Going back")[2]
+    assert "module.karpenter" in way_back and "module.orders" in way_back
+
+
+def test_show_json_on_standard_input_as_powershell_writes_it(adopt):
+    old = state("community")
+    adopt(old=old)
+    expected, shown = adopt.file.read_text(), as_shown(old)
+    adopt.run("--undo")
     assert "karpenter" not in adopt.file.read_text()
     adopt.run("--state", "-", stdin=json.dumps(shown, indent=1).replace("\n", "\r\n").encode("utf-16"))
     assert adopt.file.read_text() == expected
