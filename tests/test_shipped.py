@@ -21,6 +21,7 @@ REQUIRED_VALUES = {
     # As the first release wrote them, so that the chart goes on taking those.
     "chart-of-charts": ["--values", ROOT / "tests/compat/1/demo-values.yaml"],
     "chart": ["--values", ROOT / "examples/operator/values.yaml"],
+    "cluster-issuer": ["--set", "name=public,ingressClass=nginx"],
 }
 
 
