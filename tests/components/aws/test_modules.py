@@ -369,7 +369,7 @@ def test_destroying_the_addons_leaves_what_was_given(root, client, addons):
     assert client("sqs").list_queues().get("QueueUrls", []) == []
 
 
-@pytest.mark.parametrize("region", ["cn-north-1", "us-gov-east-1"])
+@pytest.mark.parametrize("region", ["cn-north-1", pytest.param("us-gov-east-1", marks=pytest.mark.long)])
 def test_other_partitions_plan_with_their_own_arns(emulator, tmp_path, region):
     long_id, partition = "c" * 100, partition_of(region)
     aws = AwsSettings.model_validate({"region": region, "eks": {**EKS, "accessEntries": {}}})

@@ -124,6 +124,7 @@ def test_the_example_makes_a_cluster_in_one_run_and_drains_it_first(project, bar
     assert (machine / "left-at-uninstall").read_text() == "looked\n"
 
 
+@pytest.mark.long
 def test_a_token_that_has_ended_is_fetched_again_and_is_never_shown(project, bare, tmp_path):
     tokens = Tokens(bare, tmp_path / "login.json")
     bare.kubectl("create", "configmap", "paint", "--from-literal=colour=red")
@@ -230,7 +231,7 @@ def test_a_value_that_cannot_work_ends_the_preview_with_its_cause(project, bare,
     assert project.run("preview", "--json", status=1).cluster()["error"].endswith(said)
 
 
-@pytest.mark.thorough
+@pytest.mark.long
 def test_a_cluster_that_is_rebuilt_at_its_address_and_then_lost(project, emulator):
     emulator.sandbox.up(kubernetes=["rebuilt"])
     kube, home = Kube(emulator.sandbox, "rebuilt"), Home(emulator.sandbox.kubeconfig.parent)

@@ -26,6 +26,7 @@ resource "aws_iam_role" "this" {
 """
 
 
+@pytest.mark.long
 def test_a_repair_spares_ignored_drift_and_a_removed_cluster_goes_from_its_own_account(project):
     project.write("role/main.tf", ROLE)
     dev = {

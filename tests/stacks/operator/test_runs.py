@@ -184,6 +184,7 @@ def project(state, folder):
     return {"fleet/stacks.yaml": yaml.safe_dump(document), "fleet/slow/main.tf": SLOW}
 
 
+@pytest.mark.long
 def test_a_cluster_survives_a_killed_controller_and_a_stopped_pod(operator, kube, run, tmp_path):
     push(kube.sandbox.git_url, project("file://state", tmp_path))
     source = {"repository": kube.sandbox.git_url, "path": "fleet"}
