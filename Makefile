@@ -20,7 +20,7 @@ test-charts: .venv/.dev ## The addons' own charts, which it fetches, under Helm 
 	ADDON_CHARTS=$(ADDON_CHARTS) $(BIN)/python -m pytest -m charts --numprocesses 2 --dist loadfile
 
 test-long: .venv/.dev ## The rest, which CONTRIBUTING.md lists
-	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS)
+	$(BIN)/python -m pytest -m long --numprocesses $(WORKERS) --dist loadfile
 
 quick: .venv/.dev ## The tests that start no engine
 	$(BIN)/python -m pytest -m "not slow and not charts" --numprocesses 2 --dist loadfile

@@ -65,7 +65,7 @@ ADDONS = {
         }
     },
 }
-OURS = sorted(name for name, each in builtin().items() if each.clouds in (["azure"], ["aro"]))
+OURS = sorted(name for name, each in builtin().items() if each.packaged and {"azure", "aro"} & {*each.clouds})
 
 
 def charts_of(addons):

@@ -43,6 +43,8 @@ resource "aws_subnet" "this" {
   count      = 2
   vpc_id     = aws_vpc.this.id
   cidr_block = "10.0.${count.index}.0/24"
+
+  availability_zone = ["us-west-2a", "us-west-2b"][count.index]
 }
 
 resource "aws_nat_gateway" "this" {
