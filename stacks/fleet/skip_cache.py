@@ -159,10 +159,11 @@ class SkipCache:
             raise CannotSkip("this checkout knows of work that the store does not.")
         digests["a module's record"] = _digest(survey.records)
         for label, module in checkpoint.modules.items():
+            if not (applied := module.output("applied")):
+                raise CannotSkip(f"the creation of {label} did not finish.")
             self._require_applied_files(module)
             if not module.is_in_store:
                 continue
-            applied = module.output("applied")
             text = store.read(store.state_object(module.input("stateKey"))) or b""
             state = State.saved(text, label)
             if (state.lineage, state.serial) != (applied["lineage"], applied["serial"]):

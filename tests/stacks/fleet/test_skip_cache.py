@@ -10,6 +10,7 @@ import pytest
 
 from bridge.gate import sealing
 from stacks.config import load
+from stacks.engine.checkpoint import MODULE as MODULE_TYPE
 from stacks.fleet import skip_cache
 from stacks.fleet.results import Outcome
 from stacks.fleet.session import Session
@@ -190,6 +191,20 @@ def test_a_new_file_a_lock_or_damage_is_never_skipped(fleet, file, text):
     fleet.write(file, text)
 
     assert verdict(fleet).startswith("not skipped")
+
+
+def test_a_module_whose_creation_was_cut_short_is_never_skipped(fleet):
+    file = fleet.path / STATE / ".pulumi/stacks/test/dev.json"
+    document = json.loads(file.read_text())
+    latest = document["checkpoint"]["latest"]
+    (made,) = (each for each in latest["resources"] if each["type"] == MODULE_TYPE)
+    half_made = {key: made[key] for key in ("urn", "custom", "type", "inputs", "provider")}
+    latest["resources"].remove(made)
+    latest["pending_operations"] = [{"type": "creating", "resource": half_made}]
+    file.write_text(json.dumps(document))
+
+    assert verdict(fleet) == "not skipped: the creation of pet did not finish."
+    assert fleet.run("versions", "dev", "--offline", "--json").json["clusters"].keys() == {"dev"}
 
 
 def test_a_cluster_that_reads_a_config_map_is_never_skipped(fleet):
