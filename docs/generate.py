@@ -77,7 +77,7 @@ def _type(field: Any, titles: dict[str, str]) -> str:
     if "anyOf" in field:
         return " or ".join(_type(each, titles) for each in field["anyOf"] if each.get("type") != "null")
     if choices := field.get("enum") or ("const" in field and [field["const"]]):
-        return ", ".join(f"`{each}`" for each in choices)
+        return ", ".join(f"`{json.dumps(each) if isinstance(each, bool) else each}`" for each in choices)
     if field.get("type") in ("array", "object"):
         inner = _type(field.get("items") or field.get("additionalProperties"), titles)
         return ("list" if field["type"] == "array" else "map") + ("" if inner == "any" else f" of {inner}")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from bridge.changes import HOOK, Attribute, Change, compare
 from bridge.errors import Refused
 from bridge.terraform.hooks import SCRIPT_SUFFIXES, paths_in
+from bridge.terraform.pins import provider_name
 from bridge.terraform.plan import Plan
 from bridge.terraform.sources import Sources
 from bridge.terraform.spec import Pins, Spec
@@ -63,7 +64,7 @@ def moved_providers(module: str, applied: Pins, in_use: Pins) -> Iterator[Change
     """A newer one may rewrite the state for good, although it plans no change."""
     for address in sorted(applied.keys() & in_use.keys()):
         if attributes := compare(*({"version": each[address]["version"]} for each in (applied, in_use))):
-            name = "/".join(address.split("/")[-2:])
+            name = provider_name(address)
             yield Change(module=module, address=f"provider.{name}", action="update", attributes=attributes)
 
 

@@ -4,7 +4,6 @@ The provider plugin calls it to apply them, check them for drift and delete them
 what it wrote, and `publisher` does the writing and pruning.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -14,7 +13,7 @@ from bridge.kube import objects, registration
 from bridge.kube.errors import KubeError
 from bridge.kube.gate import Gate, lacks_a_record
 from bridge.kube.publisher import Publisher
-from bridge.kube.revision import PublishedRevision, object_change
+from bridge.kube.revision import PublishedRevision, object_change, revisions_in
 from bridge.kube.waiting import unless_unreachable
 from bridge.plugin.call import Call
 from bridge.plugin.handler import Handler, PartialFailure, Properties, Stored
@@ -87,11 +86,7 @@ def _gate(call: Call, old: Stored | None) -> Gate:
 
 
 def _revisions(old: Stored | None) -> list[PublishedRevision]:
-    return (
-        [PublishedRevision.model_validate(each) for each in json.loads(old.outputs.get("editions", "[]"))]
-        if old
-        else []
-    )
+    return revisions_in(old.outputs) if old else []
 
 
 def _record(revisions: Sequence[PublishedRevision]) -> str:

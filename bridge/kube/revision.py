@@ -78,6 +78,11 @@ class PublishedRevision(Record):
         return (self.target.hub if entry.side == "engine" else None, *entry.ref[1:])
 
 
+def revisions_in(outputs: Properties) -> list[PublishedRevision]:
+    """Those that a `Publication` says may be live: the last complete one, then failed ones."""
+    return [PublishedRevision.model_validate(each) for each in json.loads(outputs.get("editions", "[]"))]
+
+
 def subject_changes(module: str, before: Mapping[str, Any], after: PublishedRevision) -> Iterator[Change]:
     declared = {each.address for each in after.releases}
     for address in {**after.subjects, **before}:

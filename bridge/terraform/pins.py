@@ -21,6 +21,11 @@ def write(root: Path, pins: Pins, *, with_hashes: bool) -> None:
     (root / lock_file.NAME).write_text("".join(entries), encoding="utf-8")
 
 
+def provider_name(address: str) -> str:
+    """`hashicorp/random`, from whichever registry."""
+    return "/".join(address.split("/")[-2:])
+
+
 def _portable(hashes: list[str]) -> list[str]:
     """A registry's `zh:` hashes cover every platform. A mirror's would fail on any but this one."""
     return hashes if any(each.startswith("zh:") for each in hashes) else []

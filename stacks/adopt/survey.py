@@ -40,12 +40,13 @@ def survey(states: States, so_far: Entry) -> Survey:
     adopter, secrets, entry = platforms.adopter(), Secrets(states), so_far.settings
     site = adopter.site(states.resources, so_far, lambda value: secrets.may_be_in(("",), value))
     ours = [each for each in states.resources if each not in site.foreign and not each.is_data]
-    found = Survey(dict(site.settings), whole_calls=list(site.whole_calls), notes=site.notes)
+    found = Survey(dict(site.settings), whole_calls=list(site.whole_calls))
     found.taken |= dict.fromkeys(site.resources, "the cluster")
     secret = _cluster_secret(found, ours)
     installed = _releases(found, ours, secret)
     released = list(releases.workloads(installed, secrets))
     workloads = adopter.equip(site, ours, [workload for workload, _ in released])
+    found.notes += site.notes
     for workload in workloads:
         _take(found, workload, next((paths for each, paths in released if each is workload), []), secrets)
     _fill_requirements(found, entry)

@@ -1,9 +1,10 @@
 """Take out of stacks.yaml what an adoption wrote: all of it to go back, or its scaffolding to finish."""
 
 from stacks.adopt.record import Record, draft_of
-from stacks.adopt.writing import ENTRIES, merged_entry, value_at
+from stacks.adopt.writing import ENTRIES, merged_entry
 from stacks.config import Config
 from stacks.config.editing import Draft
+from stacks.manifests.objects import dig
 
 _OF_THE_SECRET = {("gitops", each) for each in ("secretName", "registerAs", "labels", "annotations")}
 
@@ -33,6 +34,6 @@ def finished(config: Config, cluster: str, record: Record) -> Draft:
             draft.remove((*keys, "adopted", "onDelete"))
         elif path[-2] == "import":
             draft.remove(keys)
-            if not value_at(draft.values, keys[:-1]):
+            if not dig(draft.values, *keys[:-1]):
                 draft.remove(keys[:-1])
     return draft

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from stacks.adopt.survey import Survey, survey
 from stacks.config import Config, ConfigError, load
 from stacks.config.editing import Draft
 from stacks.config.layers import Layers
+from stacks.manifests.objects import dig
 
 ENTRIES = ("addons", "apps", "catalog")
 
@@ -36,12 +36,12 @@ def adopt(config: Config, cluster: str, states: States) -> Written:
     found = survey(states, Entry(cluster, entry, is_new))
     _require_the_earlier_states(kept, entry, found)
     for path, plain in found.settings.items():
-        value, own = as_text_in_yaml(plain), value_at(draft.values, (*here, *path))
+        value, own = as_text_in_yaml(plain), dig(draft.values, *here, *path)
         if own is not None and any(each[: len(path)] == path for each in kept.settings):
             found.notes += [f"{'.'.join(path)} was adopted before, and stays as it is now."] * (own != value)
         elif "import" in path and value == own:  # An adoption that was undone has left it.
             kept.settings += [(*path, key) for key in value] if isinstance(value, dict) else [path]
-        elif value != value_at(entry, path):
+        elif value != dig(entry, *path):
             written = [each[2:] for each in _set(draft, (*here, *path), value, own)]
             kept.settings += [
                 each for each in ([path] if path[0] in ENTRIES else written) if each not in kept.settings
@@ -66,8 +66,8 @@ def _require_the_earlier_states(kept: record.Record, entry: dict[str, Any], foun
     if missing := [
         ".".join(path)
         for path in kept.settings
-        if path[0] in ENTRIES and path not in found.settings and value_at(entry, path)
-        if path in kept.releases.values() or value_at(entry, (*path, "import"))
+        if path[0] in ENTRIES and path not in found.settings and dig(entry, *path)
+        if path in kept.releases.values() or dig(entry, *path, "import")
     ]:
         raise BridgeError(
             f"These states lack what is being adopted already: {', '.join(missing)}. "
@@ -105,7 +105,3 @@ def _set(draft: Draft, keys: tuple[str, ...], value: Any, own: Any) -> Iterator[
         raise BridgeError(
             f"{'.'.join(keys)} in {draft.file.name} is not what the state says. Remove it, and try again."
         )
-
-
-def value_at(values: Any, keys: tuple[str, ...]) -> Any:
-    return reduce(lambda it, key: it.get(key) if isinstance(it, dict) else None, keys, values)

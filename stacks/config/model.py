@@ -54,6 +54,13 @@ class Toolchain(Settings):
     provider_pool: bool = True
     """Share running providers between modules. With false, tofu starts its own for every command."""
 
+    def is_rehearsal(self, cluster: "ClusterConfig") -> bool:
+        """A sandbox dials no registry. It ignores its pins too, since conda-forge may lack those versions."""
+        return cluster.sandbox and self.providers == "registry"
+
+    def providers_for(self, cluster: "ClusterConfig") -> str:
+        return "conda-forge" if self.is_rehearsal(cluster) else self.providers
+
 
 class SecretSource(Settings):
     """A place in which a team keeps secrets."""

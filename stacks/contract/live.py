@@ -3,7 +3,6 @@
 `stacks status` uses this, and so does `syncing`.
 """
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from bridge.documents import GoLoader
 from bridge.kube import argocd, durable, ownership, pauses
 from bridge.kube.api import Manifest, Ref
 from bridge.kube.gate import Gate
+from bridge.kube.revision import revisions_in
 from bridge.kube.syncs import Sync
 from bridge.kube.target import ARGO, FLUX, HelmRelease, Looking
 from bridge.plugin.call import Call
@@ -39,11 +39,9 @@ class Published:
     def of(cls, stack_outputs: Mapping[str, Any], call: Call, publication_outputs: Properties) -> Self:
         where = HandoffLocation.parse(stack_outputs["gitops"])
         gate = Gate(call, Stored({}, publication_outputs), where)
-        last = json.loads(publication_outputs.get("editions", "[]"))[:1]
-        entries = (each for revision in last for each in revision["entries"] if each["side"] == "cluster")
-        return cls(
-            where, yaml.safe_load(stack_outputs["values"]), gate, [Ref.of(e["manifest"]) for e in entries]
-        )
+        last = revisions_in(publication_outputs)[:1]
+        refs = [each.ref for revision in last for each in revision.entries if each.side == "cluster"]
+        return cls(where, yaml.safe_load(stack_outputs["values"]), gate, refs)
 
     @cached_property
     def document(self) -> Document:

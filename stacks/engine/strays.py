@@ -44,18 +44,12 @@ class Survey:
 
     def ahead_of(self, checkpoint: Checkpoint) -> list[str]:
         """The modules whose state was written after Pulumi last recorded them, as by `stacks tofu`."""
-        applied = {label: each.output("applied") for label, each in checkpoint.modules.items()}
-        records = {
-            label: self.records.get(each.input("stateKey")) for label, each in checkpoint.modules.items()
-        }
-        return [
-            label
-            for label, record in records.items()
-            if record
-            and applied[label]
-            and not record.unfinished
-            and record.serial > applied[label]["serial"]
-        ]
+        ahead = []
+        for label, module in checkpoint.modules.items():
+            record, applied = self.records.get(module.input("stateKey")), module.output("applied")
+            if record and applied and not record.unfinished and record.serial > applied["serial"]:
+                ahead.append(label)
+        return ahead
 
     def recoverable(self, checkpoint: Checkpoint, key: str) -> dict[str, dict[str, Any]]:
         """By URN, the inputs with which each stray was last applied."""

@@ -191,7 +191,7 @@ class SkipCache:
                 raise CannotSkip(f"a file of {module.label} changed.")
 
     def _require_pins(self, checkpoint: Checkpoint) -> None:
-        if self._cluster.sandbox and self._session.config.toolchain.providers == "registry":
+        if self._session.config.toolchain.is_rehearsal(self._cluster):
             return  # A rehearsal takes conda-forge's versions.
         locked = self._session.lock.providers_of(self._cluster.id)
         for label, module in checkpoint.modules.items():

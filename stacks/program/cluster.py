@@ -24,14 +24,12 @@ SANDBOX_KUBECONFIG = ".stacks/sandbox/kubeconfig"
 
 def configure(config: Config, cluster: ClusterConfig, lock: LockFile) -> None:
     toolchain = config.toolchain
-    # A sandbox dials no registry, and conda-forge may lack the version that a real cluster pinned.
-    rehearsal = cluster.sandbox and toolchain.providers == "registry"
     bridge.configure(
         state=None if cluster.sandbox else config.state_of(cluster),
         executor=toolchain.executor,
         executor_version=toolchain.executor_version,
-        providers="conda-forge" if rehearsal else toolchain.providers,
-        pins={} if rehearsal else lock.pins(cluster.id),
+        providers=toolchain.providers_for(cluster),
+        pins={} if toolchain.is_rehearsal(cluster) else lock.pins(cluster.id),
     )
 
 

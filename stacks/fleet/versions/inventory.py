@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bridge.terraform.pins import provider_name
 from bridge.terraform.state import State
 from components.versions import KUBERNETES, VersionSetting, in_order
 from stacks.config import ClusterConfig
@@ -44,11 +45,6 @@ def components_of(cluster: ClusterConfig, lock: LockFile) -> dict[str, Component
             name, keys = f"modules.{label}", ("modules", label, "version")
             found[name] = Component(name, module.version, keys, variant=module.source)
     return found
-
-
-def provider_name(address: str) -> str:
-    """`hashicorp/random`, from whichever registry."""
-    return "/".join(address.split("/")[-2:])
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class Newest:
 
 
 def _ignores_its_pins(inventory: Inventory) -> bool:
-    return inventory.cluster.sandbox and inventory.session.config.toolchain.providers == "registry"
+    return inventory.session.config.toolchain.is_rehearsal(inventory.cluster)
 
 
 def _addresses(module: Resource) -> frozenset[str]:

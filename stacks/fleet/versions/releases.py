@@ -75,10 +75,7 @@ class Releases:
 
     def of_provider(self, cluster: ClusterConfig, address: str) -> Newest:
         """Whether or not the cluster's modules allow it."""
-        source = self._session.config.toolchain.providers
-        return self._of_provider(
-            "conda-forge" if cluster.sandbox and source == "registry" else source, address
-        )
+        return self._of_provider(self._session.config.toolchain.providers_for(cluster), address)
 
     def _ask_about_a_provider(self, source: str, address: str) -> Newest:
         def offered() -> Iterable[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bridge.errors import BridgeError, did_you_mean
 from bridge.gate.upgrades import objection
+from bridge.terraform.pins import provider_name
 from bridge.terraform.spec import Pins
 from components.versions import KUBERNETES, in_order
 from stacks.config import ClusterConfig
@@ -17,7 +18,7 @@ from stacks.config.lockfile import LockFile
 from stacks.fleet import pins
 from stacks.fleet.session import Session, environ_for
 from stacks.fleet.versions import providers, settings_file
-from stacks.fleet.versions.inventory import Component, Inventory, provider_name
+from stacks.fleet.versions.inventory import Component, Inventory
 from stacks.fleet.versions.releases import Releases, fetch_chart, is_a_stand_in
 from stacks.fleet.versions.settings_file import Edit
 from stacks.manifests.errors import Unavailable
