@@ -12,7 +12,9 @@ from bridge.values import Keys, leaves
 from components.adoption import Module, Resource
 
 _HOW = "Give what `tofu state pull` or `tofu show -json` prints."
-_USUAL_NAMES = ("terraform", "default", "state", "")
+_TERRAGRUNTS_SUMMARY = re.compile(r"^\S* Run Summary", re.MULTILINE)
+_NOT_BLANK = re.compile(r"\S")
+_USUAL_NAMES = ("terraform", "default", "state", "before", "")
 
 
 @dataclass
@@ -44,13 +46,14 @@ def read(files: Iterable[tuple[str, bytes]]) -> States:
 def _documents(source: str, content: bytes) -> Iterator[Any]:
     try:
         # PowerShell's `>` writes UTF-16.
-        rest = content.decode(json.detect_encoding(content)).strip()
-        if not rest:
+        text, end = content.decode(json.detect_encoding(content)), 0
+        if not text.strip():
             raise BridgeError(f"{source} is empty. {_HOW}")
-        while rest:
-            document, end = json.JSONDecoder().raw_decode(rest)
+        if _TERRAGRUNTS_SUMMARY.search(text):  # It may tell of a unit that failed, whose state is missing.
+            raise BridgeError(f"{source} holds Terragrunt's run summary. Pass it `--summary-disable`.")
+        while following := _NOT_BLANK.search(text, end):
+            document, end = json.JSONDecoder().raw_decode(text, following.start())
             yield document
-            rest = rest[end:].lstrip()
     except json.JSONDecodeError as error:
         raise BridgeError(f"{source} is not JSON, or is cut short, at line {error.lineno}. {_HOW}") from None
     except (UnicodeError, RecursionError):

@@ -162,6 +162,11 @@ def _take(found: Survey, workload: Workload, secret_paths: list[str], secrets: S
             f"{label}: these values are or look secret, and are left out: {', '.join(secret_paths)}. "
             "Before it moves, have its chart read them from a Secret, or add back those that are not secret."
         )
+    if release["set_wo_revision"]:
+        found.notes.append(
+            f"{label} has write-only values (set_wo), which no state holds. "
+            "Before it moves, have its chart read them from a Secret."
+        )
     if release["skip_crds"]:
         found.notes.append(
             f"{label} has skip_crds, but Argo CD applies a chart's CRDs. It will not move while they differ "

@@ -319,6 +319,8 @@ def test_an_entry_that_says_otherwise_is_left_as_it_is(adopt, entry, cause):
     [
         (b"", "is empty"),
         (b'{"version": 4,\n"resources": [', "cut short, at line 2"),
+        (b'{"format_version": "1.0"}\n\n{"version"', "cut short, at line 3"),
+        ('{"format_version": "1.0"}\n\n\u276f\u276f Run Summary  2 units'.encode(), "--summary-disable"),
         (b"\x89PNG\xff", "is not JSON"),
         (b"[1]", "not a Terraform state"),
         (b'{"version": 4, "resources": [{}]}', "not a Terraform state"),
@@ -353,12 +355,14 @@ def test_what_is_needed_and_not_imported_or_inherited_and_not_running_is_named(a
     old, boundary = state("blueprints"), "arn:aws:iam::123456789012:policy/boundary"
     instance(old, "module.external_dns.aws_iam_role.this")["attributes"]["permissions_boundary"] = boundary
     instance(old, "module.external_dns.helm_release.this")["attributes"]["skip_crds"] = True
+    instance(old, "module.karpenter.helm_release.this")["attributes"]["set_wo_revision"] = 1
     policy = {"attributes": {"arn": boundary, "name": "boundary", "policy": "{}"}}
     old["resources"].append({"mode": "managed", "type": "aws_iam_policy", "name": "b", "instances": [policy]})
     adopt.file.write_text(START + "  addons: {vpa: true, karpenter: {values: {logLevel: debug}}}\n")
     notes = "\n".join(adopt(old=old)["notes"])
     assert "addons.externalDns needs aws_iam_policy.b, which is not imported" in notes
     assert "addons.externalDns has skip_crds" in notes
+    assert re.findall(r"(\S+) has write-only values", notes) == ["addons.karpenter"]
     assert "addons.vpa is inherited, and not in these states" in notes
     assert "addons.karpenter also inherits values" in notes
 

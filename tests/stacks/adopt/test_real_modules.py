@@ -5,10 +5,10 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from stacks.config.editing import Draft
 from tests.stacks.adopt import upstream
@@ -103,8 +103,16 @@ def are_kept(before, kube, kinds=KINDS):
     assert {key: now.get(key) for key in before} == before
 
 
-def import_it(project, root):
-    project.run("adopt", "prod", "--state", root.state)
+def import_it(project, root, *states):
+    """What `show -json` prints must give the same settings as the state itself."""
+    settings, shown = project.path / "stacks.yaml", root.folder.parent / "shown.json"
+    shown.write_text(root.tofu("show", "-json"))
+    project.run("adopt", "prod", "--state", shown)
+    expected = settings.read_text()
+    settings.write_text(PROJECT)
+    shutil.rmtree(project.path / "adopted")
+    project.run("adopt", "prod", *(f"--state={each}" for each in states or [root.state]))
+    assert yaml.safe_load(settings.read_text()) == yaml.safe_load(expected)
     planned = project.run("preview", "--json").changes()
     assert {action for module, _, action in planned if module not in ("handoff", "bootstrap")} == {"import"}
     assert {action for _, _, action in planned} <= {"import", "create", "update"}
@@ -117,6 +125,13 @@ def forget_it(project, root, keep=""):
     (root.folder / "main.tf").write_text(keep)
     shutil.copy(project.path / "adopted/prod" / root.folder.name / "removed.tf", root.folder)
     assert "0 added, 0 changed, 0 destroyed" in root.apply()
+
+
+def way_back(project, folder):
+    """The report's commands for that root or unit."""
+    report = (project.path / "adopted/prod/README.md").read_text()
+    script = report.partition(f"```sh\n# {folder.name}\n")[2].partition("```")[0]
+    return re.sub("(?m)^tofu", shlex.quote(str(upstream.require(upstream.TOFU))), script)
 
 
 def both_plan_nothing(project, root):
@@ -230,10 +245,52 @@ def test_the_community_modules_and_the_way_back(project, old):
     (root.folder / "removed.tf").unlink()
     shutil.copy(upstream.OLD / "community/main.tf", root.folder)
     root.init()
-    script = (project.path / "adopted/prod/README.md").read_text().split("```sh")[1].removesuffix("```\n")
-    script = script.replace("\ntofu ", f"\n{shlex.quote(str(upstream.require(upstream.TOFU)))} ")
-    subprocess.run(["sh", "-ec", script], cwd=root.folder, env=root.environ, check=True, capture_output=True)
+    root.run("sh", "-ec", way_back(project, root.folder))
     root.tofu("plan", "-detailed-exitcode")
     assert cloud(kube) == resources
     are_kept(live, kube)
     print(f"{len(resources) - 2} cloud resources and {len(live)} objects are unchanged")
+
+
+def test_terragrunts_units_with_version_3_of_helms_provider(project, old):
+    units, kube = old("terragrunt")
+    resources, live = cloud(kube), objects(kube)
+    (together := units.folder.parent / "together.json").write_text(units.tofu("state", "pull"))
+    assert "--summary-disable" in project.run("adopt", "prod", "--state", together, status=1).output
+
+    role, release = units.folder / "role", units.folder / "release"
+    for each in (role, release):
+        (each / "before.tfstate").write_text(units.terragrunt(each, "state", "pull"))
+    import_it(project, units, role / "before.tfstate", release / "before.tfstate")
+    report = project.path / "adopted/prod"
+    assert "has write-only values" in (report / "README.md").read_text()
+    assert "-the-state" not in (project.path / "stacks.yaml").read_text()
+
+    for each in (role, release):
+        shutil.copytree(report / each.name, emptied := units.folder.parent / f"emptied-{each.name}")
+        (each / "main.tf").unlink(missing_ok=True)
+        (each / "terragrunt.hcl").write_text(
+            'include "root" {\n  path = find_in_parent_folders("root.hcl")\n}\n'
+            f"terraform {{\n  source = {json.dumps(str(emptied))}\n}}\n"
+        )
+    assert units.apply().count("0 added, 0 changed, 0 destroyed") == 2
+    both_plan_nothing(project, units)
+    units.tofu("destroy", "-auto-approve")
+
+    stopped = project.run("adopt", "prod", "--move", "--yes", status=1)
+    assert "spec.template.metadata.annotations would be removed" in stopped.output
+    assert "-the-state" not in stopped.output
+    assert cloud(kube) == resources
+    are_kept(live, kube)
+    project.run("adopt", "prod", "--move", "--yes", "--accept-changes")
+    assert owners(project) == {"external-dns": "argocd"}
+
+    project.run("adopt", "prod", "--undo", "--yes")
+    shutil.copytree(upstream.OLD / "terragrunt", units.folder, dirs_exist_ok=True)
+    for each in (role, release):
+        (each / "back.sh").write_text(way_back(project, each))
+        units.terragrunt(each, "init")
+        units.terragrunt(each, "exec", "--in-download-dir", "--", "sh", "-e", "back.sh")
+        units.terragrunt(each, "apply", "-refresh-only", "-auto-approve")
+    units.tofu("plan", "-detailed-exitcode")
+    assert cloud(kube) == resources

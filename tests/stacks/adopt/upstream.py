@@ -1,4 +1,4 @@
-"""Plain tofu on the real upstream modules, in a project's sandbox. Everything is served from loopback."""
+"""Plain tofu and Terragrunt on the real upstream modules, in a sandbox. All is served from loopback."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
+from benchmarks.projects import TERRAGRUNT
 from bridge.providers import provider_package
 from bridge.toolchain import TOFU, install, require
 from stacks.sandbox import ServiceAccount, StandIn
@@ -56,11 +57,13 @@ class Root:
     def state(self):
         return self.folder / "terraform.tfstate"
 
-    def tofu(self, *arguments, status=0):
-        words = [require(TOFU), *arguments, "-no-color"]
+    def run(self, *words):
         done = subprocess.run(words, cwd=self.folder, env=self.environ, capture_output=True, text=True)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
+
+    def tofu(self, *arguments):
+        return self.run(require(TOFU), *arguments, "-no-color")
 
     def apply(self):
         self.init()
@@ -74,6 +77,19 @@ class Root:
                 f'host "registry.opentofu.org" {{ services = {{ "modules.v1" = "http://{address}/" }} }}\n'
             )
             self.tofu("init")
+
+
+class Units(Root):
+    """Terragrunt's, which run together."""
+
+    def terragrunt(self, folder, *arguments):
+        return self.run(install(TERRAGRUNT) / "bin/terragrunt", f"--working-dir={folder}", *arguments)
+
+    def tofu(self, *arguments):
+        return self.terragrunt(self.folder, "run", "--all", "--", *arguments, "-no-color")
+
+    def init(self):
+        """Terragrunt does so as it goes, since a unit's inputs need the outputs of another."""
 
 
 def running(project, name, charts):
@@ -91,18 +107,25 @@ def running(project, name, charts):
     }
     for each in ("cluster", name):
         shutil.copytree(OLD / each, home / each)
-    shutil.copy(OLD / "common.tf", home / name)
     Root(home / "cluster", environ).apply()
     kube = Kube(sandbox, "prod")
     kube.client("autoscaling").create_auto_scaling_group(AutoScalingGroupName="nodes", MinSize=0, MaxSize=1)
-    (root := Root(home / name, environ)).apply()
+    if name == "terragrunt":
+        (provider,) = kube.client("iam").list_open_id_connect_providers()["OpenIDConnectProviderList"]
+        flags = {"TG_NON_INTERACTIVE": "true", "TG_NO_AUTO_PROVIDER_CACHE_DIR": "true"}
+        variables = {"OIDC_PROVIDER": provider["Arn"], "TG_TF_PATH": str(require(TOFU))}
+        root = Units(home / name, environ | flags | variables)
+    else:
+        shutil.copy(OLD / "common.tf", home / name)
+        root = Root(home / name, environ)
+    root.apply()
     return root, kube
 
 
 def _mirror_providers(folder):
-    """Apart from the shared mirror, since these modules need version 2 of Helm's provider."""
-    for name in ("aws", "helm", "kubernetes", "random", "time"):
-        prefix = install(provider_package(name, "2.17.0" if name == "helm" else None))
+    """Apart from the shared mirror, since most of these modules need version 2 of Helm's provider."""
+    usual = map(provider_package, ("aws", "helm", "kubernetes", "random", "time"))
+    for prefix in map(install, (*usual, provider_package("helm", "2.17.0"))):
         (leaf,) = prefix.glob("plugins/registry.terraform.io/*/*/*/*")
         (link := folder.joinpath("registry.opentofu.org", *leaf.parts[-4:])).parent.mkdir(parents=True)
         link.symlink_to(leaf)
