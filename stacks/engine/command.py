@@ -15,15 +15,17 @@ from bridge.toolchain import PULUMI, require
 
 POLL_SECONDS = 0.1
 
-_NEXT = r"Traceback|error:|warning:|Diagnostics:|[-+~]* *[\w-]+:[\w/]+:\w+ |$"
+_NEXT = r"Traceback|error:|warning:|Diagnostics:|[-+~<=>]* *[\w-]+:[\w/]+:[\w-]+ |$"
 """What starts the line after an error: another message, or the progress of a resource of some type."""
 _ERROR = re.compile(rf"error: (.*?)(?=^\s*(?:{_NEXT})|\Z)", re.DOTALL | re.MULTILINE)
+_SPINNER = re.compile(r"^@ [\w ]+\.{3,}\n", re.MULTILINE)
+"""A timer prints it, so it may follow any line."""
 _WRAPPERS = re.compile(r"^(python inline source runtime error: |Exception calling application: )+")
 
 
 class PulumiError(BridgeError):
     def __init__(self, output: str) -> None:
-        said = (_WRAPPERS.sub("", each).strip() for each in _ERROR.findall(output))
+        said = (_WRAPPERS.sub("", each).strip() for each in _ERROR.findall(_SPINNER.sub("", output)))
         specific = [
             each for each in said if not re.match(r"(update|preview) failed$|an unhandled error", each)
         ]
